@@ -1,0 +1,156 @@
+"""Every setting, with its type, range and default."""
+
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+SELF_CONTAINED_SUFFIXES = {".tsv", ".csv", ".tmx", ".json", ".jsonl", ".zip", ".parquet", ".xlsx"}
+
+
+def format_suffix(file: str) -> str:
+    """The extension that decides a file's format: `.tsv` for `Pairs.TSV.gz`."""
+    name = file.partition("?")[0] if is_url(file) else file
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def is_url(file: str) -> bool:
+    return file.startswith(("http://", "https://"))
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict | PurePath) else value
+
+
+def _as_corpora(value: Any) -> Any:
+    """Group bare file names: a table is a corpus by itself, any other two files are aligned."""
+    if not isinstance(entries := _as_list(value), list | tuple):
+        return value
+    corpora: list[Any] = []
+    unpaired: list[str] = []
+    for entry in entries:
+        if not isinstance(entry, str | PurePath):
+            corpora.append({"files": entry} if isinstance(entry, list | tuple) else entry)
+        elif format_suffix(str(entry)) in SELF_CONTAINED_SUFFIXES:
+            corpora.append({"files": [entry]})
+        elif len(unpaired) == 1:
+            unpaired.append(str(entry))
+        else:
+            unpaired = [str(entry)]
+            corpora.append({"files": unpaired})
+    return corpora
+
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+Language = Annotated[str, Field(pattern=r"^\w[\w-]*$")]
+File = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, PurePath) else v)]
+Checksum = Annotated[str, Field(pattern=r"^[0-9a-fA-F]{64}$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+class Corpus(Section):
+    """One file of pairs, or two line-aligned files with the source first."""
+
+    files: Annotated[list[File], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
+    sha256: Annotated[list[Checksum], BeforeValidator(_as_list)] = []
+    columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = Field(default=None)
+    encoding: str | None = None
+    weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
+
+    @model_validator(mode="after")
+    def _one_checksum_a_file(self) -> Self:
+        if self.sha256 and len(self.sha256) != len(self.files):
+            raise ValueError("give one sha256 for each file")
+        return self
+
+
+Corpora = Annotated[list[Corpus], BeforeValidator(_as_corpora)]
+
+
+class DataConfig(Section):
+    source: Language
+    target: Language
+    both_directions: bool = False
+    source_noise: Share = 0.0
+    train: Annotated[Corpora, Field(min_length=1)]
+    valid: Corpora = []
+    test: Corpora = []
+
+    @model_validator(mode="after")
+    def _two_languages(self) -> Self:
+        if self.source.lower() == self.target.lower():
+            raise ValueError(f"source and target are both '{self.source}'; give each its own name")
+        return self
+
+
+class VocabConfig(Section):
+    type: Literal["bpe", "unigram", "word", "char"] = "bpe"
+    size: Annotated[int, Field(gt=0, le=1_000_000)] = 8000
+    shared: bool = True
+
+
+class ModelConfig(Section):
+    d_model: PositiveInt = 512
+    d_ff: PositiveInt = 2048
+    n_heads: PositiveInt = 8
+    n_layers: PositiveInt = 6
+    n_decoder_layers: PositiveInt | None = None
+    dropout: Share = 0.1
+    ff_dropout: Share = 0.0
+    norm: Literal["post", "pre"] = "post"
+    tie_embeddings: bool = False
+
+    @property
+    def decoder_depth(self) -> int:
+        return self.n_decoder_layers or self.n_layers
+
+    @model_validator(mode="after")
+    def _whole_heads(self) -> Self:
+        if self.d_model % self.n_heads:
+            raise ValueError(
+                f"d_model ({self.d_model}) must be divisible by n_heads ({self.n_heads})"
+            )
+        return self
+
+
+class TrainingConfig(Section):
+    max_steps: PositiveInt | None = None
+    max_epochs: PositiveFloat | None = None
+    max_minutes: PositiveFloat | None = None
+    batch_tokens: PositiveInt = 2048
+    optimizer: Literal["muon", "adamw"] = "muon"
+    learning_rate: PositiveFloat | None = None
+    weight_decay: NonNegativeFloat = 0.1
+    label_smoothing: Share = 0.1
+    validate_every: PositiveInt | None = None
+    patience: PositiveInt = 5
+    checkpoint_every: PositiveInt | None = None
+    seed: NonNegativeInt = 1
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+
+
+class Config(Section):
+    data: DataConfig
+    vocab: VocabConfig = VocabConfig()
+    model: ModelConfig | None = None
+    training: TrainingConfig = TrainingConfig()
+
+    @model_validator(mode="after")
+    def _both_directions_share_a_vocabulary(self) -> Self:
+        if self.data.both_directions and not self.vocab.shared:
+            raise ValueError("data.both_directions needs vocab.shared: true")
+        return self

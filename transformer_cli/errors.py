@@ -1,0 +1,21 @@
+"""The exceptions that this package raises on purpose."""
+
+
+class TransformerError(Exception):
+    """A failure that its message explains in full."""
+
+
+class UserError(TransformerError):
+    """A mistake that the user can mend; the message says where it is and how."""
+
+
+class ConfigError(UserError):
+    """A setting is misspelt, missing or out of range."""
+
+
+class InputError(UserError):
+    """A corpus or a text to translate is missing or cannot be understood."""
+
+
+class RunError(UserError):
+    """A run folder is missing, damaged, busy or not what the command needs."""
