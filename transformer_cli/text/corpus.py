@@ -1,0 +1,63 @@
+"""The one way from a corpus, in any format and any place, to pairs of sentences."""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+
+from transformer_cli.config import Corpus, is_url
+from transformer_cli.errors import InputError
+from transformer_cli.text.files import open_bytes, open_input
+from transformer_cli.text.formats import read_documents
+from transformer_cli.text.formats.columns import Sides
+from transformer_cli.text.formats.document import Document
+from transformer_cli.text.normalize import Pair, normalize
+
+
+def read_pairs(corpus: Corpus, source: str, target: str) -> Iterator[Pair]:
+    """Stream every record that has both languages, normalised. A side may be empty."""
+    documents = [
+        Document(name, partial(open_input, path), corpus.encoding)
+        for name, path in zip(corpus.files, local_files(corpus), strict=True)
+    ]
+    for source_text, target_text in read_documents(
+        documents, Sides(source, target, corpus.columns)
+    ):
+        yield normalize(source_text), normalize(target_text)
+
+
+def local_files(corpus: Corpus) -> list[Path]:
+    """The corpus's files on this machine, downloaded if need be, with checksums verified."""
+    return [
+        _download(file, sha256) if is_url(file) else _verified(Path(file), sha256)
+        for file, sha256 in zip_longest(corpus.files, corpus.sha256)
+    ]
+
+
+def _verified(path: Path, sha256: str | None) -> Path:
+    if sha256:
+        with open_bytes(path) as file:
+            actual = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        if actual != sha256.lower():
+            raise InputError(
+                f"{path} fails its checksum: its sha256 is {actual}, not {sha256}; "
+                "get the file again, or correct or remove sha256 in the config"
+            )
+    return path
+
+
+def _download(url: str, sha256: str | None) -> Path:
+    import pooch
+
+    pooch.get_logger().setLevel(logging.WARNING)
+    try:
+        return Path(pooch.retrieve(url, sha256, path=pooch.os_cache("transformer")))
+    except OSError as error:
+        raise InputError(
+            f"{url} cannot be downloaded; check the address and the connection, "
+            f"or give the path of a copy ({error})"
+        ) from None
+    except ValueError as error:
+        raise InputError(f"{url} fails its checksum: {error}") from None

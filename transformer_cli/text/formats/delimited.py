@@ -1,0 +1,143 @@
+"""Tables as text: TSV, CSV and Anki exports."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, takewhile
+
+from transformer_cli.text.files import MAX_LINE_CHARACTERS
+from transformer_cli.text.formats import table
+from transformer_cli.text.formats.columns import Sides
+from transformer_cli.text.formats.document import Document
+from transformer_cli.text.normalize import Pair
+
+_SEPARATORS = "\t;,|"  # the earlier wins a tie, being rarer inside sentences
+_SAMPLE_CHARACTERS = 2_000_000
+_SAMPLE_ROWS = 200
+
+# Excel's `sep=;`, and Anki's `#separator:tab` or `#deck column:1`.
+_DIRECTIVE = re.compile(r"sep=.$|#(separator|html|tags|columns|deck|notetype|\w+ column):")
+_ANKI_METADATA_COLUMN = re.compile(r"#\w+ column:(\d{1,4})")
+_QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)"(?![^\t\n])')
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
+
+
+def read(document: Document, sides: Sides) -> Iterator[Pair]:
+    lines = document.lines()
+    sample = _take_sample(lines)
+    directives = list(takewhile(_DIRECTIVE.match, sample))
+    sample[: len(directives)] = [""] * len(directives)  # blanked, so that line numbers hold
+    separator = _find_separator(sample, document, sides)
+    if separator == "\t" and document.suffix != ".csv" and not _is_spreadsheet_export(sample):
+        rows = _plain_rows(chain(sample, lines))
+    else:
+        rows = _quoted_rows(chain(sample, lines), separator, document)
+    if metadata := set(map(int, _ANKI_METADATA_COLUMN.findall("\n".join(directives)))):
+        rows = _without_columns(rows, set() if sides.columns else metadata)
+    return table.read(rows, document, sides, ragged=separator == "\t")
+
+
+def _take_sample(lines: Iterator[str]) -> list[str]:
+    sample, size = [], 0
+    for line in lines:
+        sample.append(line)
+        size += len(line) + 1
+        if size > _SAMPLE_CHARACTERS:
+            break
+    return sample
+
+
+def _find_separator(sample: list[str], document: Document, sides: Sides) -> str:
+    """The separator that reveals a header or, failing that, gives the most even table."""
+    lines = list(islice(filter(str.strip, sample), _SAMPLE_ROWS))
+    if not lines:
+        return "\t"
+    evenness = {}
+    for separator in _SEPARATORS:
+        rows = _rough_rows(lines, separator)
+        if any(map(sides.are_named_in, rows[: table.HEAD_ROWS])):
+            return separator
+        divided = [cells for cells in rows if len(cells) > 1]
+        if separator == "\t":
+            evenness[separator] = 1.0 if 2 * len(divided) >= len(rows) else 0.0
+        elif document.suffix == ".csv" or _is_not_prose(divided, document):
+            width = table.usual_width(rows)
+            evenness[separator] = sum(len(cells) == width for cells in divided) / len(rows)
+    best = max(evenness, key=evenness.__getitem__)
+    if evenness[best] >= 0.5:
+        return best
+    if document.suffix in (".csv", ".tsv"):
+        raise document.error("found no two columns; separate them by a tab, comma or semicolon")
+    raise document.error(
+        "this is not a table, so its other side is missing; "
+        f"give two line-aligned files, {sides.source} first and then {sides.target}"
+    )
+
+
+def _rough_rows(lines: list[str], separator: str) -> list[list[str]]:
+    """Rows that are good enough to compare separators by, however wrong this one is."""
+    if separator == "\t":
+        return [[cell.strip('"') for cell in line.split("\t")] for line in lines]
+    try:
+        return list(csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator))
+    except csv.Error:
+        return [[line] for line in lines]
+
+
+def _is_not_prose(rows: list[list[str]], document: Document) -> bool:
+    """Punctuation is followed by a space; a separator, as programs write it, is not."""
+    spaced = sum(cells[1].startswith(" ") for cells in rows)
+    return document.suffix in (".tsv", ".txt") and 2 * spaced < len(rows)
+
+
+def _is_spreadsheet_export(sample: list[str]) -> bool:
+    """Whether the quotes in tab-separated lines were added on saving, not typed as text."""
+    text = "\n".join(sample)
+    if len(text) >= _SAMPLE_CHARACTERS and text.count('"') % 2:
+        text += '"'  # the sample may end inside a cell
+    quoted, bare = _QUOTED_CELL.findall(text), _QUOTED_CELL.sub("", text)
+    if not quoted or '"' in bare:
+        return False
+    rows = [row for row in bare.split("\n") if "\t" in row]
+    if multiline := [cell for cell in quoted if "\n" in cell]:
+        # Two stray quotes also enclose line ends, but then take tabs in or widen a row.
+        even = len({row.count("\t") for row in rows}) == 1
+        return even and not any("\t" in cell for cell in multiline)
+    quotes_are_escaped = any('""' in cell or "\t" in cell for cell in quoted)
+    all_text_is_quoted = 10 * sum(any(map(str.isalpha, row)) for row in rows) < len(rows)
+    commas_are_quoted = "," not in bare and all("," in cell for cell in quoted)  # as by Excel
+    return quotes_are_escaped or all_text_is_quoted or commas_are_quoted
+
+
+def _plain_rows(lines: Iterable[str]) -> Iterator[table.Row]:
+    for number, line in enumerate(lines, 1):
+        cells = line.split("\t")
+        yield number, [_unescape(cell) for cell in cells] if '""' in line else cells
+
+
+def _unescape(cell: str) -> str:
+    """Doubled quotes inside a quoted cell give a spreadsheet away, even in a plain file."""
+    quoted = _QUOTED_CELL.fullmatch(cell)
+    return quoted[1].replace('""', '"') if quoted and '""' in quoted[1] else cell
+
+
+def _quoted_rows(lines: Iterable[str], separator: str, document: Document) -> Iterator[table.Row]:
+    ended = (line.replace("\r", " ") + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
+    number = 1
+    try:
+        for cells in reader:
+            yield number, cells
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise document.error(
+            f"a quoted cell does not end properly ({error}); "
+            "put the whole cell in double quotes and double each quote inside it",
+            number,
+        ) from None
+
+
+def _without_columns(rows: Iterable[table.Row], numbers: set[int]) -> Iterator[table.Row]:
+    for line, cells in rows:
+        yield line, [cell for number, cell in enumerate(cells, 1) if number not in numbers]

@@ -1,0 +1,55 @@
+"""A file to read, wherever its bytes lie: on disk, in the download cache or in an archive."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import BinaryIO
+
+from transformer_cli.config import format_suffix
+from transformer_cli.errors import InputError
+from transformer_cli.text.files import read_lines
+
+
+@dataclass(frozen=True)
+class Document:
+    name: str
+    open: Callable[[], AbstractContextManager[BinaryIO]]
+    encoding: str | None
+
+    @property
+    def suffix(self) -> str:
+        return format_suffix(self.name)
+
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        place = f"{self.name}, line {line}" if line else self.name
+        return InputError(f"{place}: {problem}")
+
+    def lines(self) -> Iterator[str]:
+        with self.open() as stream:
+            lines = read_lines(stream, self.name, self.encoding)
+            first = list(islice(lines, 2))
+            if len(first) == 1 and "\r" in first[0].strip():
+                raise self.error("its lines end in CR alone; save it with LF or CRLF line ends")
+            if first and "\0" in first[0]:
+                raise self.error(
+                    "holds zero bytes; save it as UTF-8 text, "
+                    "or name its encoding with --encoding (such as utf-16-le)",
+                    line=1,
+                )
+            yield from first
+            yield from lines
+
+    @contextmanager
+    def open_seekable(self) -> Iterator[BinaryIO]:
+        """For formats that keep their index at the end."""
+        with self.open() as stream:
+            if stream.seekable():
+                yield stream
+                return
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+                yield copy

@@ -1,0 +1,36 @@
+"""Parquet tables, flat or with Hugging Face's `translation` column. Needs pyarrow."""
+
+from collections.abc import Iterator
+
+from transformer_cli.text.files import check_expansion
+from transformer_cli.text.formats import records
+from transformer_cli.text.formats.columns import Sides
+from transformer_cli.text.formats.document import Document
+from transformer_cli.text.normalize import Pair
+
+_BATCH_ROWS = 256
+
+
+def read(document: Document, sides: Sides) -> Iterator[Pair]:
+    return records.read(_rows(document), document, sides)
+
+
+def _rows(document: Document) -> Iterator[records.Record]:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise document.error("reading Parquet needs pyarrow: pip install pyarrow") from None
+
+    with document.open_seekable() as stream:
+        packed_bytes, unpacked_bytes = stream.seek(0, 2), 0
+        try:
+            file = parquet.ParquetFile(stream)
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            check_expansion(document.name, packed_bytes, sum(g.total_byte_size for g in groups))
+            for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+                unpacked_bytes += batch.nbytes  # the declared size counts repeated values once
+                check_expansion(document.name, packed_bytes, unpacked_bytes)
+                for row in map(records.flatten, batch.to_pylist()):
+                    yield None, tuple(row), list(row.values())
+        except (ArrowException, OSError, UnicodeError) as error:
+            raise document.error(f"damaged, or not a Parquet file ({error})") from None

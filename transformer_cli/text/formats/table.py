@@ -1,0 +1,82 @@
+"""From rows of cells to pairs: titles, the header and the choice of columns."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from statistics import multimode
+
+from transformer_cli.text.formats.columns import Positions, Sides
+from transformer_cli.text.formats.document import Document
+from transformer_cli.text.normalize import Pair
+
+Row = tuple[int, list[str]]  # line number and cells
+
+HEAD_ROWS = 20  # a header is looked for in this many rows
+_NUMBER = re.compile(r"[-+]?[\d.,]*")
+
+
+def read(
+    rows: Iterable[Row], document: Document, sides: Sides, *, ragged: bool = False
+) -> Iterator[Pair]:
+    """Read a table. `ragged` lets rows have surplus cells, as long as there is no header."""
+    rows = (row for row in rows if any(map(str.strip, row[1])))
+    head = list(islice(rows, HEAD_ROWS))
+    if not head:
+        return
+    header_index = find_header([cells for _, cells in head], sides)
+    if header_index is None:
+        header = None
+        head = head[next((i for i, (_, cells) in enumerate(head) if len(cells) > 1), 0) :]
+        width = usual_width([cells for _, cells in head])
+        source, target = _headerless_columns(head, width, document, sides)
+    else:
+        (line, header), *head = head[header_index:]
+        width, ragged = len(header), False
+        if not (found := sides.find(header, document)):
+            raise document.error(sides.not_found(header), line)
+        source, target = found
+
+    for line, cells in chain(head, rows):
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+        elif len(cells) > width and not ragged and any(map(str.strip, cells[width:])):
+            raise document.error(
+                f"{len(cells)} cells in a table of {width} columns; "
+                "put a cell that holds the separator in double quotes",
+                line,
+            )
+        if cells != header:  # joined files repeat it
+            yield cells[source], cells[target]
+
+
+def find_header(rows: list[list[str]], sides: Sides) -> int | None:
+    """The header's index among a table's first rows. Whatever is above it is a title."""
+    for index, cells in enumerate(rows):
+        if sides.are_named_in(cells):
+            return index
+    width = usual_width([[cell for cell in cells if cell.strip()] for cells in rows])
+    for index, cells in enumerate(rows):
+        if sides.resemble_header(cells) and len(cells) > 1:
+            return index
+        if sum(bool(cell.strip()) for cell in cells) >= width:
+            break
+    return None
+
+
+def usual_width(rows: list[list[str]]) -> int:
+    return min(multimode(len(cells) for cells in rows if len(cells) > 1), default=1)
+
+
+def _headerless_columns(head: list[Row], width: int, document: Document, sides: Sides) -> Positions:
+    line, first_row = head[0]
+    columns = sides.numbered if sides.columns else (0, 1)
+    if not columns or max(columns) >= width or columns[0] == columns[1]:
+        raise document.error(sides.not_found(first_row), line)
+    if not sides.columns and width > 2:
+        for column in columns:
+            cells = [cells[column] for _, cells in head[1:] or head if column < len(cells)]
+            if all(_NUMBER.fullmatch(cell.strip()) for cell in cells):
+                raise document.error(
+                    f"column {column + 1} holds no text: {sides.not_found(first_row)}", line
+                )
+    return columns

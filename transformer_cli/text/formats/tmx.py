@@ -1,0 +1,68 @@
+"""Translation memories in TMX. The file's own declaration names its encoding."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from transformer_cli.text.formats import records
+from transformer_cli.text.formats.columns import Sides
+from transformer_cli.text.formats.document import Document
+from transformer_cli.text.normalize import Pair
+
+if TYPE_CHECKING:
+    from lxml.etree import _Element
+
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}
+
+
+def read(document: Document, sides: Sides) -> Iterator[Pair]:
+    return records.read(_units(document), document, sides)
+
+
+def _units(document: Document) -> Iterator[records.Record]:
+    from lxml import etree
+
+    with document.open() as stream:
+        units = etree.iterparse(
+            stream,
+            tag="{*}tu",
+            # Nothing in the file may make us read another file or address.
+            resolve_entities=False,
+            load_dtd=False,
+            no_network=True,
+            remove_comments=True,
+            remove_pis=True,
+        )
+        try:
+            for _, unit in units:
+                texts = _texts(unit, document)
+                yield unit.sourceline, tuple(texts), list(texts.values())
+                unit.clear()
+                while unit.getprevious() is not None:
+                    del unit.getparent()[0]
+        except etree.XMLSyntaxError as error:
+            raise document.error(f"not valid TMX ({error.msg})", error.lineno) from None
+
+
+def _texts(unit: "_Element", document: Document) -> dict[str, str]:
+    """A unit's text by language; of several versions in one language, the first."""
+    texts: dict[str, str] = {}
+    for variant in unit.iterchildren("{*}tuv"):
+        language = variant.get(_XML_LANG) or variant.get("lang", "")  # TMX 1.1 has `lang`
+        for segment in variant.iterchildren("{*}seg"):
+            texts.setdefault(language, _text(segment, document))
+    return texts
+
+
+def _text(element: "_Element", document: Document) -> str:
+    text = element.text or ""
+    for child in element:
+        if not isinstance(child.tag, str):
+            raise document.error(
+                f"the entity {child.text} is not expanded; write its text in its place",
+                element.sourceline,
+            )
+        if child.tag.rpartition("}")[2] not in _FORMATTING_CODES:
+            text += _text(child, document)
+        text += child.tail or ""
+    return text
