@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections.abc import Iterator
 from functools import partial
 from itertools import zip_longest
@@ -19,7 +20,7 @@ from transformer_cli.text.normalize import Pair, normalize
 def read_pairs(corpus: Corpus, source: str, target: str) -> Iterator[Pair]:
     """Stream every record that has both languages, normalised. A side may be empty."""
     documents = [
-        Document(name, partial(open_input, path), corpus.encoding)
+        Document(_without_query(name), partial(open_input, path), corpus.encoding)
         for name, path in zip(corpus.files, local_files(corpus), strict=True)
     ]
     for source_text, target_text in read_documents(
@@ -36,10 +37,16 @@ def local_files(corpus: Corpus) -> list[Path]:
     ]
 
 
+def _without_query(file: str) -> str:
+    return file.partition("?")[0] if is_url(file) else file
+
+
 def _verified(path: Path, sha256: str | None) -> Path:
+    if not os.access(path, os.R_OK) or path.is_dir():
+        open_bytes(path)  # raises, with the reason
     if sha256:
         with open_bytes(path) as file:
-            actual = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            actual = hashlib.file_digest(file, "sha256").hexdigest()
         if actual != sha256.lower():
             raise InputError(
                 f"{path} fails its checksum: its sha256 is {actual}, not {sha256}; "

@@ -19,7 +19,7 @@ _CHUNK_BYTES = 1 << 16
 
 # Decoded text never holds a lone surrogate, so one can mark where decoding failed.
 _UNDECODABLE = "\udfff"
-codecs.register_error("mark_undecodable", lambda error: (_UNDECODABLE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("mark_undecodable", lambda error: (_UNDECODABLE, error.end))
 
 
 @contextmanager
@@ -30,7 +30,7 @@ def open_input(path: Path | str) -> Iterator[BinaryIO]:
         yield io.BufferedReader(_Gunzipped(file, str(path))) if gzipped else file
 
 
-def open_bytes(path: Path | str) -> BinaryIO:
+def open_bytes(path: Path | str) -> io.BufferedReader:
     """Open a file for reading as it is stored."""
     try:
         return Path(path).open("rb")

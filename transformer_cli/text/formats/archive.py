@@ -16,6 +16,7 @@ from transformer_cli.text.formats.document import Document
 _NOT_DATA = re.compile(r"(^|/)(\.[^./]|__MACOSX/|_about|readme|licen[cs]e|citation)|/$", re.I)
 _TABLE_SUFFIXES = SELF_CONTAINED_SUFFIXES - {".zip"} | {".txt"}
 _ENCRYPTED_FLAG = 1
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, UnicodeError
 
 
 @contextmanager
@@ -26,6 +27,7 @@ def corpus_members(document: Document, sides: Sides) -> Iterator[list[Document]]
         members = [
             Document(f"{document.name}/{name}", partial(_open, archive, name), document.encoding)
             for name in names
+            if not name.lower().endswith(".gz")  # packing twice would evade the limit
         ]
         sources = [m for m in members if sides.language_of_file(m.name) == sides.source]
         targets = [m for m in members if sides.language_of_file(m.name) == sides.target]
@@ -55,8 +57,8 @@ def open_zip(stream: BinaryIO, document: Document) -> Iterator[zipfile.ZipFile]:
             unpacked_bytes = sum(member.file_size for member in members)
             check_expansion(document.name, stream.seek(0, 2), unpacked_bytes)
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise document.error(f"damaged, or not a {document.suffix} file ({error})") from None
+    except _DAMAGE as error:
+        raise document.error(f"damaged, or not really {document.suffix} ({error})") from None
 
 
 def _open(archive: zipfile.ZipFile, name: str) -> BinaryIO:

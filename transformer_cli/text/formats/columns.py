@@ -17,6 +17,7 @@ _OTHER_LABEL = re.compile(
     r"|(text|sentence|col|column|lang|language)[ _-]?\w?"
 )
 _LONGEST_LABEL = 60
+_MOST_LABELS = 1000
 
 
 class Sides:
@@ -47,12 +48,12 @@ class Sides:
     def are_named_in(self, row: Sequence[str]) -> bool:
         """Whether a row is beyond doubt the header."""
         if self.columns and not self.numbered:
-            return all(_chosen(column, row) for column in self.columns)
-        return all(self._candidates(row))
+            return all(_chosen(column, row[:_MOST_LABELS]) for column in self.columns)
+        return all(self._candidates(row[:_MOST_LABELS]))
 
     def resemble_header(self, row: Sequence[str]) -> bool:
         """Whether a row that lacks one of the sides still reads as headings, not as a pair."""
-        labels = [fold(cell) for cell in row if 0 < len(cell) <= _LONGEST_LABEL]
+        labels = [fold(cell) for cell in row[:_MOST_LABELS] if 0 < len(cell) <= _LONGEST_LABEL]
         languages = list(filter(self._names.is_major, map(self._names.parse, labels)))
         patterns = _SOURCE_LABEL, _TARGET_LABEL, _OTHER_LABEL
         headings = {label for label in labels if any(p.fullmatch(label) for p in patterns)}

@@ -44,8 +44,8 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
         sample.append(line)
         size += len(line) + 1
         if size > _SAMPLE_CHARACTERS:
-            break
-    return sample
+            return sample
+    return sample[0].split("\r") if len(sample) == 1 else sample  # Excel's "Macintosh" CSV
 
 
 def _find_separator(sample: list[str], document: Document, sides: Sides) -> str:

@@ -30,9 +30,7 @@ class Document:
     def lines(self) -> Iterator[str]:
         with self.open() as stream:
             lines = read_lines(stream, self.name, self.encoding)
-            first = list(islice(lines, 2))
-            if len(first) == 1 and "\r" in first[0].strip():
-                raise self.error("its lines end in CR alone; save it with LF or CRLF line ends")
+            first = list(islice(lines, 1))
             if first and "\0" in first[0]:
                 raise self.error(
                     "holds zero bytes; save it as UTF-8 text, "

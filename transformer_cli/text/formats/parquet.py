@@ -17,7 +17,7 @@ def read(document: Document, sides: Sides) -> Iterator[Pair]:
 
 def _rows(document: Document) -> Iterator[records.Record]:
     try:
-        from pyarrow import ArrowException, parquet
+        from pyarrow import ArrowException, parquet  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
         raise document.error("reading Parquet needs pyarrow: pip install pyarrow") from None
 
@@ -33,4 +33,4 @@ def _rows(document: Document) -> Iterator[records.Record]:
                 for row in map(records.flatten, batch.to_pylist()):
                     yield None, tuple(row), list(row.values())
         except (ArrowException, OSError, UnicodeError) as error:
-            raise document.error(f"damaged, or not a Parquet file ({error})") from None
+            raise document.error(f"damaged, or not really .parquet ({error})") from None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from statistics import multimode
 
 from transformer_cli.text.formats.columns import Positions, Sides
@@ -23,10 +23,10 @@ def read(
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         return
-    header_index = find_header([cells for _, cells in head], sides)
+    header_index = _find_header([cells for _, cells in head], sides)
     if header_index is None:
         header = None
-        head = head[next((i for i, (_, cells) in enumerate(head) if len(cells) > 1), 0) :]
+        head = _without_title(head)
         width = usual_width([cells for _, cells in head])
         source, target = _headerless_columns(head, width, document, sides)
     else:
@@ -49,22 +49,38 @@ def read(
             yield cells[source], cells[target]
 
 
-def find_header(rows: list[list[str]], sides: Sides) -> int | None:
+def _find_header(rows: list[list[str]], sides: Sides) -> int | None:
     """The header's index among a table's first rows. Whatever is above it is a title."""
     for index, cells in enumerate(rows):
         if sides.are_named_in(cells):
             return index
-    width = usual_width([[cell for cell in cells if cell.strip()] for cells in rows])
-    for index, cells in enumerate(rows):
-        if sides.resemble_header(cells) and len(cells) > 1:
+    filled_rows = list(map(_filled, rows))
+    width = usual_width(filled_rows)
+    for index, cells in enumerate(filled_rows):
+        if len(cells) > 1 and sides.resemble_header(cells):
             return index
-        if sum(bool(cell.strip()) for cell in cells) >= width:
+        if len(cells) >= width:
             break
     return None
 
 
 def usual_width(rows: list[list[str]]) -> int:
     return min(multimode(len(cells) for cells in rows if len(cells) > 1), default=1)
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.strip()]
+
+
+def _without_title(head: list[Row]) -> list[Row]:
+    """A lone cell on top is a title if a blank row or no separator follows; else half a pair."""
+    start = 0
+    for index, ((line, cells), (next_line, _)) in enumerate(pairwise(head), 1):
+        if len(_filled(cells)) > 1:
+            break
+        if len(cells) == 1 or next_line > line + 1:
+            start = index
+    return head[start:]
 
 
 def _headerless_columns(head: list[Row], width: int, document: Document, sides: Sides) -> Positions:

@@ -38,10 +38,11 @@ def _units(document: Document) -> Iterator[records.Record]:
                 texts = _texts(unit, document)
                 yield unit.sourceline, tuple(texts), list(texts.values())
                 unit.clear()
-                while unit.getprevious() is not None:
-                    del unit.getparent()[0]
+                if (body := unit.getparent()) is not None:
+                    del body[: body.index(unit)]
         except etree.XMLSyntaxError as error:
-            raise document.error(f"not valid TMX ({error.msg})", error.lineno) from None
+            reason = " ".join(error.msg.split())
+            raise document.error(f"not valid TMX ({reason})", error.lineno) from None
 
 
 def _texts(unit: "_Element", document: Document) -> dict[str, str]:

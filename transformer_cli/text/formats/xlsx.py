@@ -1,11 +1,16 @@
 """Excel workbooks. Needs python-calamine."""
 
+import re
 from collections.abc import Iterator
+from zipfile import ZipFile
 
 from transformer_cli.text.formats import archive, table
 from transformer_cli.text.formats.columns import Sides, listed
 from transformer_cli.text.formats.document import Document
 from transformer_cli.text.normalize import Pair
+
+MAX_CELLS = 20_000_000
+_FAR_CORNER = re.compile(r'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def read(document: Document, sides: Sides) -> Iterator[Pair]:
@@ -35,18 +40,33 @@ def _sheets(document: Document) -> dict[str, list[table.Row]]:
         ) from None
 
     sheets: dict[str, list[table.Row]] = {}
-    with document.open_seekable() as stream, archive.open_zip(stream, document):
+    with document.open_seekable() as stream, archive.open_zip(stream, document) as parts:
+        _check_sheet_sizes(parts, document)
         stream.seek(0)
         try:
             workbook = CalamineWorkbook.from_filelike(stream)
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for number, row in enumerate(rows, 1):
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                for number, row in enumerate(sheet.to_python(skip_empty_area=False), 1):
                     if any(cells := list(map(_as_typed, row))):
                         sheets.setdefault(name, []).append((number, cells))
         except CalamineError as error:
-            raise document.error(f"damaged, or not an .xlsx file ({error})") from None
+            raise document.error(f"damaged, or not really .xlsx ({error})") from None
     return sheets
+
+
+def _check_sheet_sizes(parts: ZipFile, document: Document) -> None:
+    """calamine holds a sheet as a full grid, so one stray cell far out can exhaust memory."""
+    for name in parts.namelist():
+        with parts.open(name) as part:
+            if not (corner := _FAR_CORNER.search(part.read(4096).decode("latin-1"))):
+                continue
+        columns = sum(26**i * (ord(c) - ord("A") + 1) for i, c in enumerate(corner[1][::-1]))
+        if columns * int(corner[2]) > MAX_CELLS:
+            raise document.error(
+                f"a sheet reaches to cell {corner[1]}{corner[2]}, past the limit of "
+                f"{MAX_CELLS:,} cells; delete the stray cells, or save the sheet as CSV"
+            )
 
 
 def _as_typed(value: object) -> str:
