@@ -1,0 +1,1 @@
+"""Benchmarks against other toolkits. Run them from the repository root."""
