@@ -147,6 +147,7 @@ def test_every_format_gives_the_same_pairs(read, write, seed):
         'id,text_de,n,English (US)\n1,"{1}",7,"{0}"\n2,{3},8,{2}\n',
         "source\tdeu\teng\nweb\t{1}\t{0}\nweb\t{3}\t{2}\n",
         "Target text\tSource text\n{1}\t{0}\n{3}\t{2}\n",
+        "Term\tTranslation\n{}\t{}\n{}\t{}\n",
         "en\tde\n{}\t{}\nen\tde\n{}\t{}\n",
         '"{}"\t"{}"\n{}\t{}\n',
         "#separator:tab\n#html:false\n#deck column:1\nA1\t{}\t{}\nA1\t{}\t{}\n",

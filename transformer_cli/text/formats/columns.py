@@ -10,8 +10,8 @@ from transformer_cli.text.formats.languages import LanguageNames, fold
 
 Positions = tuple[int, int]
 
-_SOURCE_LABEL = re.compile(r"(source|src|original)([ _-]?(text|sentence))?")
-_TARGET_LABEL = re.compile(r"(target|tgt|trg|translation|translated)([ _-]?(text|sentence))?")
+_SOURCE_LABEL = re.compile(r"(source|src|original|term)([ _-]?(text|sentence|term))?")
+_TARGET_LABEL = re.compile(r"(target|tgt|trg|translation|translated)([ _-]?(text|sentence|term))?")
 _OTHER_LABEL = re.compile(
     r"id|index|key|ref|reference|mt|score|notes?|comments?|front|back|input|output|question|answer"
     r"|(text|sentence|col|column|lang|language)[ _-]?\w?"
