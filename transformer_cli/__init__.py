@@ -1,0 +1,39 @@
+"""Train a Transformer translation model, evaluate it and translate with it.
+
+from transformer_cli import Translator, train
+
+run = train("toy")
+print(Translator.load(run).translate(["I want a beer."]))
+"""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING, Any
+
+from transformer_cli.errors import ConfigError, InputError, RunError, TransformerError, UserError
+
+if TYPE_CHECKING:
+    from transformer_cli.training.job import train
+    from transformer_cli.translator import Translation, Translator
+
+__all__ = [
+    "ConfigError",
+    "InputError",
+    "RunError",
+    "TransformerError",
+    "Translation",
+    "Translator",
+    "UserError",
+    "train",
+]
+
+_LAZY = {"train": "training.job", "Translation": "translator", "Translator": "translator"}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: torch alone takes longer than translating a sentence."""
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

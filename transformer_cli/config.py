@@ -35,7 +35,7 @@ def _as_list(value: Any) -> Any:
 def _as_corpora(value: Any) -> Any:
     """Group bare file names: a table is a corpus by itself, any other two files are aligned."""
     if not isinstance(entries := _as_list(value), list | tuple):
-        return value
+        return [] if value is None else value
     corpora: list[Any] = []
     unpaired: list[str] = []
     for entry in entries:
@@ -127,6 +127,7 @@ class ModelConfig(Section):
 
 
 class TrainingConfig(Section):
+    init: File | None = None
     max_steps: PositiveInt | None = None
     max_epochs: PositiveFloat | None = None
     max_minutes: PositiveFloat | None = None

@@ -1,0 +1,69 @@
+"""Which device, precision and allocator settings this machine gets."""
+
+import ctypes
+import platform
+import time
+
+import torch
+
+from transformer_cli.errors import ConfigError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(kind for kind, found in present.items() if found)
+    if not present[name]:
+        raise ConfigError(f"training.device is {name}, but PyTorch finds no such device; use auto")
+    return torch.device(name)
+
+
+def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+    """The type that matrix products run in. Weights are kept in float32 regardless."""
+    if precision != "auto":
+        dtype: torch.dtype = getattr(torch, precision)
+        return dtype
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    # A CPU without these instructions emulates bfloat16, ten times slower than float32.
+    features = torch.cpu.get_capabilities()
+    if device.type == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16")):
+        return torch.bfloat16
+    return torch.float32
+
+
+def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    lowered = dtype != torch.float32
+    return torch.autocast(device.type, dtype if lowered else None, enabled=lowered)
+
+
+def describe(device: torch.device, dtype: torch.dtype) -> str:
+    if device.type == "cuda":
+        name = f"the GPU ({torch.cuda.get_device_name(device)})"
+    elif device.type == "mps":
+        name = "the GPU (Apple MPS)"
+    else:
+        name = f"the CPU ({torch.get_num_threads()} threads)"
+    return f"{name} in {str(dtype).removeprefix('torch.')}"
+
+
+def flops_per_second(device: torch.device, dtype: torch.dtype) -> float:
+    """The speed of a large matrix product: the ceiling for training."""
+    size = 768 if device.type == "cpu" else 4096
+    matrix = torch.ones(size, size, device=device, dtype=dtype)
+    timings = []
+    for _ in range(10):
+        start = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()
+        timings.append(time.perf_counter() - start)
+    return 2 * size**3 / min(timings)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning large blocks to the kernel, only to fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**25)  # the most that glibc accepts

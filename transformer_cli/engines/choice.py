@@ -1,0 +1,41 @@
+"""Which engine runs a model, in which precision."""
+
+from transformer_cli.engines import Engine
+from transformer_cli.errors import UserError
+from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.vocabulary import Vocabularies
+
+PRECISIONS = {"ctranslate2": ["int8", "float32"], "torch": ["float32", "bfloat16"]}
+
+
+def load_engine(run: RunFolder, vocabularies: Vocabularies, name: str, precision: str) -> Engine:
+    possible = [
+        engine
+        for engine, precisions in PRECISIONS.items()
+        if name in ("auto", engine) and precision in ("auto", *precisions)
+    ]
+    if not possible:
+        offers = "; ".join(f"{engine} runs {' or '.join(p)}" for engine, p in PRECISIONS.items())
+        raise UserError(f"engine {name} cannot run in precision {precision}: {offers}")
+    if possible == ["ctranslate2"] or (len(possible) > 1 and not _has_cuda()):
+        from transformer_cli.engines.ctranslate import CTranslate2Engine
+
+        return CTranslate2Engine(run, vocabularies, "int8" if precision == "auto" else precision)
+
+    from transformer_cli.device import choose_device, choose_dtype, keep_freed_memory
+    from transformer_cli.engines.pytorch import TorchEngine
+
+    keep_freed_memory()
+    device = choose_device()
+    return TorchEngine(run.read_model().to(device), choose_dtype(device, precision))
+
+
+def _has_cuda() -> bool:
+    """Asks CTranslate2 first, since most machines have none and importing torch is slow."""
+    import ctranslate2
+
+    if not ctranslate2.get_cuda_device_count():
+        return False
+    import torch
+
+    return torch.cuda.is_available()

@@ -1,0 +1,70 @@
+"""The reference engine: our own model and search, on any device."""
+
+import torch
+from torch import Tensor
+
+from transformer_cli.device import autocast
+from transformer_cli.engines import Hypothesis, Search
+from transformer_cli.engines.search import beam_search
+from transformer_cli.model.cache import LayerCache
+from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.transformer import Transformer
+from transformer_cli.text.vocabulary import BOS, EOS
+
+_SCORED_ROWS_AT_ONCE = 512
+
+
+class TorchEngine:
+    """Runs `model`, which must be in eval mode."""
+
+    workers = 1
+
+    def __init__(self, model: Transformer, dtype: torch.dtype = torch.float32) -> None:
+        self.model = model
+        self.dtype = dtype
+        self.device = model.projection.weight.device
+        self.batch_tokens = 4096 if self.device.type == "cpu" else 32768
+
+    @torch.no_grad()
+    def translate(
+        self, sources: list[list[int]], max_lengths: list[int], search: Search
+    ) -> list[list[Hypothesis]]:
+        with autocast(self.device, self.dtype):
+            # Search may run a few steps past the last end before it looks.
+            decoding = _CachedDecoding(self.model, self._batch(sources), max(max_lengths) + 4)
+            return beam_search(decoding, torch.tensor(max_lengths, device=self.device), search)
+
+    @torch.no_grad()
+    def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
+        inputs = self._batch([[BOS, *target] for target in targets])
+        labels = self._batch([[*target, EOS] for target in targets]).ids[:, None]
+        with autocast(self.device, self.dtype):
+            states = self.model.decode(inputs, self.model.encode(self._batch(sources)))
+            chunks = zip(*(x.split(_SCORED_ROWS_AT_ONCE) for x in (states, labels)), strict=True)
+            log_probs = [_log_probs(self.model, rows).gather(1, ids) for rows, ids in chunks]
+        return inputs.pad(torch.cat(log_probs)).sum((1, 2)).tolist()
+
+    def _batch(self, sentences: list[list[int]]) -> Sentences:
+        return Sentences.from_lists(sentences).to(self.device)
+
+
+class _CachedDecoding:
+    def __init__(self, model: Transformer, source: Sentences, max_steps: int) -> None:
+        self._model = model
+        self._memory = model.encode(source)
+        self._cache = [LayerCache(max_steps) for _ in model.decoder]
+
+    def step(self, tokens: Tensor) -> Tensor:
+        newest = Sentences.one_token_each(tokens, position=self._cache[0].length)
+        return _log_probs(self._model, self._model.decode(newest, self._memory, self._cache))
+
+    def keep(self, rows: Tensor, sentences: Tensor | None = None) -> None:
+        for layer_cache in self._cache:
+            layer_cache.keep(rows)
+        if sentences is not None:
+            self._memory = self._memory.select(sentences)
+
+
+def _log_probs(model: Transformer, states: Tensor) -> Tensor:
+    logits = model.projection(states).float()
+    return torch.log_softmax(logits, 1, out=logits)

@@ -1,0 +1,120 @@
+"""A line of real text as segments that a model can translate, and the way back to a line."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import sentencex
+
+from transformer_cli.text.glossary import Glossary
+from transformer_cli.text.normalize import normalize
+from transformer_cli.text.spans import SLOT, SLOTS, Span, find_spans, mask, without_overlaps
+
+_LETTER = re.compile(r"[^\W\d_]")
+_LAYOUT = re.compile(r"(^\s+|(?<!\s)\s*?[\t-\r\x85\u2028\u2029]\s*|(?<!\s)\s+\Z)")
+_MAY_END_SENTENCE = re.compile(r"[.!?…։؟۔।॥።。！？][\W\d_]*[^\W\d_]")
+_ORDINAL = re.compile(r"(?<![\d.,:])\d{1,2}\.\s*\Z")  # im 19. Jahrhundert
+_ORDINALS_TAKE_A_STOP = {
+    "cs",
+    "da",
+    "de",
+    "et",
+    "fi",
+    "hr",
+    "hu",
+    "is",
+    "lv",
+    "nb",
+    "no",
+    "sk",
+    "sl",
+    "sr",
+    "tr",
+}
+_PLACES_TO_DIVIDE = [
+    re.compile(p) for p in (r"[.!?]\W? |[。！？]", r"[,;:–—] |[，、；：]", " ", ".")
+]
+
+
+class Segment(NamedTuple):
+    text: str  # normalised, with slots
+    spans: list[str]  # what each slot stands for
+    gap: str  # the white space that follows
+
+    @property
+    def needs_model(self) -> bool:
+        return _LETTER.search(self.text) is not None
+
+
+def split_line(line: str, language: str, glossary: Glossary | None = None) -> list[Segment]:
+    """One segment for each sentence. Indentation, tabs and text without letters become gaps."""
+    if not _LETTER.search(line):
+        return [Segment("", [], line)]
+    plain = line.isprintable() and line[0] != " " != line[-1]
+    parts = [line] if plain else _LAYOUT.split(line)
+    segments = []
+    for text, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):
+        *sentences, last = _sentences(unicodedata.normalize("NFC", text), language, glossary)
+        segments += [*sentences, last._replace(gap=gap) if gap else last]
+    return segments
+
+
+def join_line(segments: Iterable[Segment], translations: Iterable[str]) -> str:
+    """Chinese and Japanese put no space between sentences; other languages need one."""
+    parts: list[str] = []
+    for segment, translation in zip(segments, translations, strict=True):
+        if translation and parts and parts[-1] in ("", " ") and parts[-2]:
+            parts[-1] = "" if parts[-2][-1] in "。！？，、；：" else " "
+        parts += translation, segment.gap
+    return "".join(parts)
+
+
+def halve(segment: Segment) -> list[Segment]:
+    """Divide an over-long segment at the strongest break near its middle."""
+    text, quarter = segment.text, len(segment.text) // 4
+    breaks = (
+        [m.end() for m in p.finditer(text, quarter, len(text) - quarter - 1)]
+        for p in _PLACES_TO_DIVIDE
+    )
+    cut = min(next(filter(None, breaks)), key=lambda place: abs(2 * place - len(text)))
+    n_left = len(SLOT.findall(text, 0, cut))
+    return [
+        Segment(text[:cut].rstrip(" "), segment.spans[:n_left], " " * (text[cut - 1] == " ")),
+        Segment(_renumbered(text[cut:].lstrip(" ")), segment.spans[n_left:], segment.gap),
+    ]
+
+
+def _renumbered(text: str) -> str:
+    first, *rest = SLOT.split(text)
+    return first + "".join(SLOTS[i % len(SLOTS)] + part for i, part in enumerate(rest))
+
+
+def _sentences(text: str, language: str, glossary: Glossary | None) -> Iterator[Segment]:
+    spans = find_spans(text)
+    if glossary:
+        spans = without_overlaps([*glossary.find(text), *spans])
+    for start, end in pairwise([0, *_sentence_starts(text, language, spans), len(text)]):
+        sentence = text[start:end].rstrip()
+        inside = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+        shifted = [Span(span.start - start, span.end - start, span.output) for span in inside]
+        masked = normalize(mask(sentence, shifted) if inside else sentence)
+        yield Segment(masked, [span.output for span in inside], text[start + len(sentence) : end])
+
+
+def _sentence_starts(text: str, language: str, spans: list[Span]) -> Iterator[int]:
+    """Where each sentence but the first begins."""
+    if not _MAY_END_SENTENCE.search(text):
+        return
+    code = re.split("[-_]", language.lower())[0]
+    start = 0
+    for before, sentence in pairwise(sentencex.segment(code, text)):
+        start = text.index(
+            sentence.strip(), text.index(before.strip(), start) + len(before.strip())
+        )
+        previous_span = bisect_left(spans, (start,)) - 1
+        in_span = previous_span >= 0 and spans[previous_span].end > start
+        if not in_span and not (code in _ORDINALS_TAKE_A_STOP and _ORDINAL.search(before)):
+            yield start

@@ -1,0 +1,132 @@
+"""Text that must reach the translation unchanged: addresses, numbers, emoji and placeholders.
+
+Each such span is swapped for a slot, one token that the model has learnt to carry to its place in
+the translation. Afterwards the spans are put back, and any slot that the model lost is mended.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Unicode sets these code points aside for a program's own use. A fifth span reuses the first.
+SLOTS = "\ufdd0\ufdd1\ufdd2\ufdd3"
+SLOT = re.compile(f"[{SLOTS}]")
+
+# Scripts written without spaces: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
+WORD_CHARACTER = re.compile(rf"[^\W{UNSPACED}]")
+
+_EMOJI = (
+    "\u00a9\u00ae\u203c\u2049\u2122\u2139\u2190-\u21ff\u2300-\u23ff\u24c2\u25a0-\u27bf\u2934\u2935"
+    "\u2b00-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff"
+)
+_EMOJI_PART = "\u200d\u20e3\ufe0e\ufe0f\U000e0020-\U000e007f"
+_RAISED = "²³¹¼-¾\u2070-\u208e\u2150-\u215e"  # superscripts, subscripts and fractions
+_RESERVED = "\ufdd0-\ufdef"
+_URL_CHARACTER = r"""[^\s<>"“”„«»\u3000-\u303f\uff00-\uffef()]"""
+
+_KINDS = [
+    # A URL may hold balanced brackets, but not the punctuation that follows it.
+    rf"""(?<![A-Za-z])(?:[A-Za-z]{{2,10}}://|www\.)
+         (?:{_URL_CHARACTER}|\({_URL_CHARACTER}*+\))+(?<![.,;:!?'’\]])""",
+    rf"(?<![^\W{UNSPACED}])(?<![.+%-])(?:[^\W{UNSPACED}]|[.+%'-]){{1,64}}+@[\w-]+(?:\.[^\W{UNSPACED}][A-Za-z0-9-]*)+",
+    r"\$?\{\{[^{}]{0,100}\}\}|\$?\{[^{}]{0,100}\}",
+    r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+\#]?\d*(?:\.\d+)?l{0,2}[sdifuxXegc@]",
+    r"</?[A-Za-z][^<>]{0,500}>",
+    rf"(?<![^\W{UNSPACED}])[A-Za-z]++[\d{_RAISED}][A-Za-z\d{_RAISED}]*(?:[.,]\d+)*",  # A4, mp3, m²
+    rf"(?:(?<![^\s(])[-+−])?[\d{_RAISED}]+(?:[.,:/-]\d+|[ \u00a0\u202f]\d{{3}}(?!\d))*[{_RAISED}{_EMOJI_PART}]*",
+    rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
+    rf"[{_RESERVED}]",
+]
+_SPAN = re.compile("|".join(_KINDS), re.VERBOSE)
+_HINT = re.compile(rf"[\d@{{%</{_EMOJI}{_RAISED}{_RESERVED}]")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    output: str  # what the translation must contain
+
+
+def find_spans(text: str) -> list[Span]:
+    if not _HINT.search(text) and "www." not in text:  # true of most sentences, and much quicker
+        return []
+    return [Span(*match.span(), match[0]) for match in _SPAN.finditer(text)]
+
+
+def without_overlaps(spans: Iterable[Span]) -> list[Span]:
+    """In order; of overlapping spans the earliest stays, then the longest, then the first given."""
+    kept: list[Span] = []
+    for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+        if not kept or span.start >= kept[-1].end:
+            kept.append(span)
+    return kept
+
+
+def mask(text: str, spans: list[Span]) -> str:
+    """Replace the list's first span with the first slot, and so on, wherever they stand."""
+    parts: list[str] = []
+    end = 0
+    for span, slot in sorted((span, slot) for slot, span in enumerate(spans)):
+        parts += text[end : span.start], SLOTS[slot % len(SLOTS)]
+        end = span.end
+    return "".join(parts) + text[end:]
+
+
+def restore(translation: str, source: str, outputs: list[str]) -> tuple[str, int]:
+    """Fill a masked source's translation with `outputs`. Also returns how many had been lost."""
+    wanted = list(SLOT.finditer(source))
+    waiting = {slot: [i for i, found in enumerate(wanted) if found[0] == slot] for slot in SLOTS}
+    places = [
+        (found.start(), waiting[found[0]].pop(0))
+        for found in SLOT.finditer(translation)
+        if waiting[found[0]]
+    ]
+    lost = [i for indices in waiting.values() for i in indices]
+    places += [(_likely_place(translation, wanted[i].start() / len(source)), i) for i in lost]
+
+    text, end = "", 0
+    for place, i in sorted(places):
+        before, after = source[: wanted[i].start()][-1:], source[wanted[i].end() :][:1]
+        text += SLOT.sub("", translation[end:place])
+        if i in lost or (_is_word(text[-1:]) and not _is_word(before)):
+            text += " "
+        text += outputs[i]
+        following = translation[place + (i not in lost) :][:1]
+        if _is_word(following) and (i in lost or not _is_word(after)):
+            text += " "
+        end = place
+    return re.sub(" +", " ", text + SLOT.sub("", translation[end:])).strip(" "), len(lost)
+
+
+def _is_word(character: str) -> bool:
+    return bool(WORD_CHARACTER.match(character) or SLOT.match(character))
+
+
+def _likely_place(translation: str, share: float) -> int:
+    """The gap between words that lies about as far into the translation as `share`."""
+    gaps = [0, *(gap.start() for gap in re.finditer(r" |[.!?。！？]*$", translation))]
+    return min(gaps, key=lambda gap: abs(gap - share * len(translation)))
+
+
+def shared_spans(source: str, target: str) -> tuple[list[Span], list[Span]]:
+    """The spans that both sides of a pair have, in the source's order. 1,000.5 equals 1.000,5."""
+
+    def key(span: Span) -> str:
+        return re.sub(r"[.,:\s]", "", span.output)
+
+    in_source, in_target = [], []
+    if candidates := find_spans(source):
+        unmatched = find_spans(target)
+        for span in candidates:
+            if twin := next((other for other in unmatched if key(other) == key(span)), None):
+                unmatched.remove(twin)
+                in_source.append(span)
+                in_target.append(twin)
+    return in_source, in_target
+
+
+def mask_pair(source: str, target: str) -> tuple[str, str]:
+    """A pair as the model learns and scores it."""
+    in_source, in_target = shared_spans(source, target)
+    return (mask(source, in_source), mask(target, in_target)) if in_source else (source, target)

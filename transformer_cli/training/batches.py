@@ -1,0 +1,75 @@
+"""Which examples each step learns from. An epoch's order follows from the seed and its number."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from transformer_cli.model.sentences import Sentences, send
+from transformer_cli.text.vocabulary import BOS
+from transformer_cli.training.encoded import EncodedCorpus, Indices
+
+# Attention pads, so a batch holds sentences of similar length; but not of one length, since a step
+# learns more from variety.
+_LENGTH_JITTER = 0.3
+
+
+class Batch(NamedTuple):
+    source: Sentences
+    target: Sentences  # what the decoder reads: BOS, then the target
+    labels: Tensor  # what it should predict: the target, then EOS
+
+
+def make_batch(corpus: EncodedCorpus, examples: Indices, device: torch.device) -> Batch:
+    source = Sentences.from_lengths(*map(torch.from_numpy, corpus.side(examples, 0)))
+    labels, lengths = map(torch.from_numpy, corpus.side(examples, 1))
+    target = Sentences.from_lengths(labels.roll(1), lengths)
+    target.ids.masked_fill_(target.positions == 0, BOS)
+    return Batch(source.to(device), target.to(device), send(labels, device))
+
+
+class Place(NamedTuple):
+    """A place in the data: after `batch` of the `n_batches` of an epoch."""
+
+    epoch: int = 0
+    batch: int = 0
+    n_batches: int = 1
+
+    @property
+    def epochs(self) -> float:
+        return self.epoch + self.batch / self.n_batches
+
+
+@dataclass(frozen=True)
+class Sampler:
+    corpus: EncodedCorpus
+    parts: Sequence[tuple[int, float]]  # each corpus's number of examples and weight
+    batch_tokens: int
+    seed: int
+
+    def batches_from(self, place: Place) -> Iterator[tuple[Indices, Place]]:
+        """Batches without end, each with the place after it."""
+        for epoch in count(place.epoch):
+            batches = self._epoch(np.random.default_rng([self.seed, epoch]))
+            for i in range(place.batch if epoch == place.epoch else 0, len(batches)):
+                yield batches[i], Place(epoch, i + 1, len(batches))
+
+    def _epoch(self, random: np.random.Generator) -> list[Indices]:
+        drawn, start = [], 0
+        for size, weight in self.parts:
+            drawn.append(start + np.resize(random.permutation(size), math.ceil(size * weight)))
+            start += size
+        examples = np.concatenate(drawn)
+        lengths = self.corpus.lengths[examples]
+        jitter = np.exp(_LENGTH_JITTER * random.standard_normal(len(examples), dtype=np.float32))
+        order = np.argsort(lengths.sum(1, dtype=np.float32) * jitter, kind="stable")
+        tokens = lengths[order, 1].cumsum(dtype=np.int64)
+        n_batches = max(1, round(int(tokens[-1]) / self.batch_tokens))
+        cuts = np.searchsorted(tokens, np.arange(1, n_batches) * tokens[-1] / n_batches)
+        batches = [batch for batch in np.split(examples[order], cuts) if len(batch)]
+        return [batches[i] for i in random.permutation(len(batches))]

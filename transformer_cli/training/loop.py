@@ -1,0 +1,237 @@
+"""The training loop: learn, report, validate and save, until the budget is spent."""
+
+import logging
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from transformer_cli.config import TrainingConfig
+from transformer_cli.errors import TransformerError
+from transformer_cli.run_folder import RunFolder
+from transformer_cli.training.batches import Place, Sampler
+from transformer_cli.training.ranks import Ranks
+from transformer_cli.training.schedule import learning_rate_factor, share_done
+from transformer_cli.training.step import Learner
+from transformer_cli.training.validation import Validator
+
+_CHECKPOINT_SECONDS = 60
+_MAX_SKIPPED_IN_A_ROW = 8
+_SECONDS_TO_FINISH = 1.5  # saving, converting and leaving
+_METRICS_EVERY, _ALL_METRICS_UNTIL = 10, 50
+
+log = logging.getLogger(__name__)
+
+
+class Progress(NamedTuple):
+    step: int
+    done: float  # from 0 to 1
+    seconds_left: float
+    loss: float
+    tokens_per_second: float
+
+
+@dataclass
+class State:
+    """All that a run must remember besides its tensors."""
+
+    step: int = 0
+    place: Place = Place()  # noqa: RUF009
+    tokens: int = 0
+    seconds: float = 0.0  # since the first command began, pauses aside
+    preparation_seconds: float = 0.0
+    validation_seconds: float = 0.0  # of the latest one
+    skipped_in_a_row: int = 0
+    best: dict[str, float] | None = None
+    stalls: int = 0
+
+
+class Loop:
+    def __init__(
+        self,
+        run: RunFolder,
+        config: TrainingConfig,
+        learner: Learner,
+        sampler: Sampler,
+        ranks: Ranks,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> None:
+        self.state = State()
+        self._run = run
+        self._config = config
+        self._learner = learner
+        self._sampler = sampler
+        self._ranks = ranks
+        self._on_progress = on_progress
+        self._validate_model = Validator(run, learner.model, learner.dtype)
+        self._losses: list[Tensor] = []  # unread, since reading one would wait for the GPU
+        self._clock_start = self._last_saved = 0.0
+        self._last_report = 0.0, 0
+
+    def run(self, started: float) -> None:
+        """Train to the end. `started` is when the command began, by `time.monotonic`."""
+        self._resume(started)
+        config, state = self._config, self.state
+        assert config.learning_rate and config.validate_every, "the recipe sets these"
+        with _noting_signals() as signals:
+            for examples, place in self._sampler.batches_from(state.place):
+                halfway = self._done(state.step + 0.5, place.epochs - 0.5 / place.n_batches)
+                rate = config.learning_rate * learning_rate_factor(state.step, halfway)
+                self._losses.append(self._learner.learn(examples, state.step, rate))
+                state.step, state.place = state.step + 1, place
+                state.tokens += self._sampler.corpus.n_target_tokens(examples)
+                state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
+
+                done = self._done(state.step, place.epochs)
+                validating = done == 1 or state.step % config.validate_every == 0
+                saving = interrupted or self._checkpoint_is_due()
+                if (
+                    validating
+                    or saving
+                    or self._ranks.device.type == "cpu"
+                    or state.step % _METRICS_EVERY == 0
+                ):
+                    self._report(done, rate)
+                if validating:
+                    state.best, state.stalls, state.validation_seconds = self._ranks.on_leader(
+                        self._validate
+                    )
+                    if done == 1:
+                        return
+                    if state.stalls >= config.patience:
+                        log.info(f"Stopping early: {state.stalls} validations brought no gain.")
+                        return
+                if interrupted or (saving and not state.skipped_in_a_row):
+                    self._ranks.on_leader(self._save)
+                    self._last_saved = state.seconds
+                if interrupted:
+                    log.warning(
+                        f"Stopped and saved at step {state.step}. The same command continues."
+                    )
+                    raise KeyboardInterrupt
+
+    def _resume(self, started: float) -> None:
+        if checkpoint := self._ranks.on_leader(self._run.read_checkpoint):
+            tensors, saved = checkpoint
+            self._learner.load_state(tensors)
+            self.state = State(**saved | {"place": Place(*saved["place"])})
+            log.info(f"Resuming at step {self.state.step}.")
+        state = self.state
+        self._ranks.on_leader(lambda: self._run.forget_metrics_after(state.step))
+        self._clock_start = (time.monotonic() - state.seconds) if state.step else started
+        [state.seconds] = self._ranks.highest(self._seconds())
+        state.preparation_seconds = state.preparation_seconds or state.seconds
+        self._last_saved, self._last_report = state.seconds, (state.seconds, state.tokens)
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self._clock_start
+
+    def _done(self, steps: float, epochs: float) -> float:
+        state, share_of_time = self.state, 0.0
+        if self._config.max_minutes and state.step:
+            spent = state.seconds - state.preparation_seconds
+            # A token costs about as much to validate as to train on.
+            last_validation = (
+                state.validation_seconds or self._validate_model.n_tokens * spent / state.tokens
+            )
+            available = 60 * self._config.max_minutes - state.preparation_seconds
+            reserve = min(
+                last_validation + _SECONDS_TO_FINISH + spent / state.step / 2, available / 2
+            )
+            share_of_time = spent / max(available - reserve, 1e-9)
+        return share_done(self._config, steps, epochs, share_of_time)
+
+    def _checkpoint_is_due(self) -> bool:
+        every = self._config.checkpoint_every
+        by_step = every is not None and self.state.step % every == 0
+        return by_step or self.state.seconds - self._last_saved >= _CHECKPOINT_SECONDS
+
+    def _report(self, done: float, learning_rate: float) -> None:
+        state = self.state
+        losses = torch.stack(self._losses).tolist()
+        self._losses.clear()
+        for loss in losses:
+            state.skipped_in_a_row = state.skipped_in_a_row + 1 if math.isnan(loss) else 0
+        if state.skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
+            raise TransformerError(
+                f"the gradients have not been finite for {state.skipped_in_a_row} steps. The last "
+                "good state is saved; train again with a lower training.learning_rate and --restart"
+            )
+        if state.skipped_in_a_row and self._learner.dtype != torch.float16:
+            log.warning(f"Skipped step {state.step}: its gradients were not finite.")
+        if state.skipped_in_a_row or not self._ranks.is_leader:
+            return
+
+        seconds, tokens = self._last_report
+        speed = (state.tokens - tokens) / max(state.seconds - seconds, 1e-9)
+        if state.step <= _ALL_METRICS_UNTIL or state.step % _METRICS_EVERY == 0:
+            self._last_report = state.seconds, state.tokens
+            self._record(
+                tokens=state.tokens,
+                loss=losses[-1],
+                learning_rate=learning_rate,
+                tokens_per_second=speed,
+            )
+        if self._on_progress:
+            left = (state.seconds - state.preparation_seconds) * (1 - done) / done
+            self._on_progress(Progress(state.step, done, left, losses[-1], speed))
+
+    def _validate(self) -> tuple[dict[str, float] | None, int, float]:
+        """Keep the weights if they are the best yet. Returns the best, the stalls and the time."""
+        state, began = self.state, time.monotonic()
+        result = self._validate_model()
+        # chrF judges, since it is steadier than BLEU and works on very short sentences.
+        best = state.best or {"chrf": -1.0, "perplexity": math.inf}
+        is_best = (result.chrf, -result.perplexity) > (best["chrf"], -best["perplexity"])
+        is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * best["perplexity"]
+        if is_best:
+            self._run.write_model(self._learner.model, state.step)
+            best = {
+                "step": state.step,
+                "bleu": result.bleu,
+                "chrf": result.chrf,
+                "perplexity": result.perplexity,
+            }
+        self._record(**result._asdict())
+        log.info(
+            f"Step {state.step}: BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}, "
+            f"perplexity {result.perplexity:.2f}{' (best so far)' if is_best else ''}"
+            + "".join(f"\n  {source}  ->  {translation}" for source, translation in result.samples)
+        )
+        return best, 0 if is_gain else state.stalls + 1, time.monotonic() - began
+
+    def _save(self) -> None:
+        if self.state.best is None:  # so that there is something to translate with
+            self._run.write_model(self._learner.model, self.state.step)
+        self._run.write_checkpoint(self._learner.state(), asdict(self.state))
+
+    def _record(self, **values: object) -> None:
+        self._run.append_metrics(
+            {"step": self.state.step, "seconds": round(self._seconds(), 3), **values}
+        )
+
+
+@contextmanager
+def _noting_signals() -> Iterator[list[int]]:
+    """Put off Ctrl-C and SIGTERM until the step is over and the run is saved."""
+    received: list[int] = []
+    names = (
+        [signal.SIGINT, signal.SIGTERM]
+        if threading.current_thread() is threading.main_thread()
+        else []
+    )
+    before = {
+        name: signal.signal(name, lambda number, _: received.append(number)) for name in names
+    }
+    try:
+        yield received
+    finally:
+        for name, handler in before.items():
+            signal.signal(name, handler)

@@ -1,0 +1,19 @@
+"""How far a run has come, and the learning rate that goes with it."""
+
+from transformer_cli.config import TrainingConfig
+
+_WARM_UP_SHARE, _MAX_WARM_UP_STEPS = 0.05, 400
+_DECAY_SHARE = 0.7
+
+
+def share_done(config: TrainingConfig, steps: float, epochs: float, share_of_time: float) -> float:
+    """From 0 to 1, by whichever budget is nearest its end."""
+    by_steps = steps / config.max_steps if config.max_steps else 0.0
+    by_epochs = epochs / config.max_epochs if config.max_epochs else 0.0
+    return min(1.0, max(by_steps, by_epochs, share_of_time))
+
+
+def learning_rate_factor(step: int, done: float) -> float:
+    """A short climb, a plateau, then a straight line down to zero at the end of the budget."""
+    warm_up = max(done / _WARM_UP_SHARE, (step + 1) / _MAX_WARM_UP_STEPS)
+    return min(warm_up, 1.0, (1 - done) / _DECAY_SHARE)

@@ -1,0 +1,109 @@
+"""One training step: a batch's gradients, summed over the ranks, then the optimiser."""
+
+import logging
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from transformer_cli.config import TrainingConfig
+from transformer_cli.device import autocast
+from transformer_cli.errors import ConfigError
+from transformer_cli.model.transformer import Transformer
+from transformer_cli.training.batches import Batch, make_batch
+from transformer_cli.training.encoded import EncodedCorpus, Indices
+from transformer_cli.training.loss import loss_and_gradients
+from transformer_cli.training.optimizer import Optimizer
+from transformer_cli.training.ranks import Ranks
+
+# A CPU out of memory is killed, not told, so it has a limit from the start.
+_CPU_ACTIVATION_BYTES = 2**29
+_FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
+
+log = logging.getLogger(__name__)
+
+
+class Learner:
+    def __init__(
+        self,
+        model: Transformer,
+        corpus: EncodedCorpus,
+        config: TrainingConfig,
+        dtype: torch.dtype,
+        ranks: Ranks,
+    ) -> None:
+        self.model = model
+        self.dtype = dtype
+        self.optimizer = Optimizer(model, config, dtype)
+        self._corpus = corpus
+        self._config = config
+        self._ranks = ranks
+        # float16 would flush small gradients to zero, so its loss is scaled up as far as is safe.
+        self._loss_scale = self.optimizer.weights.new_tensor(
+            _FLOAT16_SCALE if dtype == torch.float16 else 1.0
+        )
+        on_cpu = ranks.device.type == "cpu"
+        self._tokens_a_pass = _CPU_ACTIVATION_BYTES // _activation_bytes(model) if on_cpu else 2**30
+
+    def state(self) -> dict[str, Tensor]:
+        return self.optimizer.state() | {"loss_scale": self._loss_scale}
+
+    def load_state(self, saved: dict[str, Tensor]) -> None:
+        for name, tensor in self.state().items():
+            tensor.copy_(saved[name])
+        if self.dtype != torch.float16:  # the run may come from another device
+            self._loss_scale.fill_(1.0)
+
+    def learn(self, examples: Indices, step: int, learning_rate: float) -> Tensor:
+        """Returns the mean loss of this rank's share, or NaN if the step was skipped."""
+        n_tokens = self._corpus.n_target_tokens(examples)
+        # A batch is in order of length, so dealing it out like cards balances the ranks.
+        own = examples[self._ranks.index :: self._ranks.count]
+        torch.manual_seed(hash((self._config.seed, step, self._ranks.index)))
+        loss = self._accumulate(own, self._loss_scale / n_tokens)
+        self._ranks.sum(self.optimizer.gradients)
+        finite = self.optimizer.step(learning_rate, self._loss_scale)
+        if self.dtype == torch.float16:
+            self._loss_scale *= torch.where(finite, _SCALE_GROWTH, 0.5)
+        return torch.where(finite, loss / max(1, self._corpus.n_target_tokens(own)), torch.nan)
+
+    def _accumulate(self, examples: Indices, weight: Tensor) -> Tensor:
+        """Add up the gradients in as few passes as memory allows."""
+        n_tokens = int(self._corpus.lengths[examples].sum())
+        while True:
+            n_passes = min(len(examples), -(-n_tokens // self._tokens_a_pass))
+            try:
+                loss = torch.zeros_like(weight)
+                for i in range(n_passes):
+                    loss += self._backpropagate(
+                        make_batch(self._corpus, examples[i::n_passes], self._ranks.device), weight
+                    )
+                return loss
+            except torch.OutOfMemoryError:
+                if n_passes == len(examples):
+                    raise ConfigError(
+                        "this model does not fit in the device's memory; make it smaller"
+                    ) from None
+            self.optimizer.gradients.zero_()
+            self._tokens_a_pass = max(1, n_tokens // (2 * n_passes))
+            log.info(
+                f"A batch does not fit in memory; it now goes in {2 * n_passes} parts, with the same result."
+            )
+
+    def _backpropagate(self, batch: Batch, weight: Tensor) -> Tensor:
+        with autocast(self._ranks.device, self.dtype):
+            states = self.model.decode(batch.target, self.model.encode(batch.source))
+        projection = self.model.projection.weight
+        loss, states_gradient, projection_gradient = loss_and_gradients(
+            states, projection, batch.labels, self._config.label_smoothing, self.dtype
+        )
+        torch.autograd.backward(
+            [states, projection], [states_gradient * weight, projection_gradient.mul_(weight)]
+        )
+        return loss
+
+
+def _activation_bytes(model: Transformer) -> int:
+    """About what one token, of the source or the target, leaves behind for the backward pass."""
+    config = model.config
+    return 2 * (config.n_layers + config.decoder_depth) * (16 * config.d_model + config.d_ff)

@@ -1,0 +1,216 @@
+"""The one way from text to text. Validation, `evaluate` and `translate` all come through here."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple, Self, TypeVar
+
+from transformer_cli.engines import Engine, Hypothesis, Search
+from transformer_cli.engines.choice import load_engine
+from transformer_cli.errors import InputError
+from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.chunks import chunked
+from transformer_cli.text.glossary import Glossary
+from transformer_cli.text.languages import Languages
+from transformer_cli.text.loops import without_loops
+from transformer_cli.text.normalize import Pair, normalize
+from transformer_cli.text.segments import Segment, halve, join_line, split_line
+from transformer_cli.text.spans import SLOT, mask_pair, restore
+from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies
+
+_CHARACTERS_TO_TELL_LANGUAGE = 2000
+_ODDS_TO_WARN = 12.0
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+
+class Translation(NamedTuple):
+    text: str
+    score: float  # log-probability a token, under the default length penalty; higher is better
+    repaired: int = 0  # protected spans that the model lost, and that were put back by rule
+
+
+class PairScore(NamedTuple):
+    log_probability: float
+    tokens: int  # in the target, with its end-of-sentence token
+
+
+class Translator:
+    def __init__(self, engine: Engine, vocabularies: Vocabularies, languages: Languages) -> None:
+        self.engine = engine
+        self.vocabularies = vocabularies
+        self.languages = languages
+
+    @classmethod
+    def load(
+        cls, model: str | Path | None = None, *, engine: str = "auto", precision: str = "auto"
+    ) -> Self:
+        """Open a run folder: by default $TRANSFORMER_MODEL, else the latest under ./runs."""
+        run = RunFolder.trained(model)
+        vocabularies = run.read_vocabularies()
+        return cls(
+            load_engine(run, vocabularies, engine, precision), vocabularies, run.read_languages()
+        )
+
+    def translate(
+        self,
+        lines: Iterable[str],
+        *,
+        to: str | None = None,
+        beam: int = 1,
+        length_penalty: float = 1.0,
+        glossary: Mapping[str, str] | None = None,
+    ) -> list[str]:
+        """One translation for each line, in order. Without `to`, the first lines set the direction."""
+        search = Search(beam, length_penalty=length_penalty, scored=False)
+        found = self.search(lines, search, to, Glossary(glossary) if glossary else None)
+        return [best.text for best, *_ in found]
+
+    def n_best(
+        self,
+        lines: Iterable[str],
+        n: int,
+        *,
+        to: str | None = None,
+        beam: int | None = None,
+        length_penalty: float = 1.0,
+        glossary: Mapping[str, str] | None = None,
+    ) -> list[list[Translation]]:
+        """Up to `n` scored translations for each line, best first. The beam defaults to `n`."""
+        search = Search(beam or n, n, length_penalty)
+        return list(self.search(lines, search, to, Glossary(glossary) if glossary else None))
+
+    def score(self, pairs: Iterable[Pair], *, to: str | None = None) -> list[PairScore]:
+        """How likely the model finds each (text, translation); `to` defaults to its target language."""
+        end = REVERSE if self.languages.is_reversed(to) else EOS
+        masked = [mask_pair(normalize(source), normalize(target)) for source, target in pairs]
+        sources = [
+            [*ids[:MAX_TOKENS], end]
+            for ids in self.vocabularies.source.encode([s for s, _ in masked])
+        ]
+        targets = [
+            ids[:MAX_TOKENS] for ids in self.vocabularies.target.encode([t for _, t in masked])
+        ]
+        log_probabilities = self._in_batches(
+            lambda rows: self.engine.score([sources[i] for i in rows], [targets[i] for i in rows]),
+            sizes=[
+                max(len(source), len(target))
+                for source, target in zip(sources, targets, strict=True)
+            ],
+        )
+        return [
+            PairScore(p, len(ids) + 1) for p, ids in zip(log_probabilities, targets, strict=True)
+        ]
+
+    def choose_target(self, lines: Sequence[str]) -> str:
+        """The language to translate these lines into, told from their start."""
+        source, target = self.languages.source, self.languages.target
+        sample = " ".join(lines).lstrip()[:_CHARACTERS_TO_TELL_LANGUAGE]
+        odds = self.languages.odds_of_target(sample)
+        if self.languages.both_directions:
+            source, target = (target, source) if odds > 0 else (source, target)
+            log.info(f"Translating {source} to {target}; --to overrides this.")
+        elif odds > _ODDS_TO_WARN:
+            log.warning(
+                f"The input looks like {target}, but this model translates {source} to {target} only."
+            )
+        return target
+
+    def search(
+        self, lines: Iterable[str], search: Search, to: str | None, glossary: Glossary | None = None
+    ) -> Iterator[list[Translation]]:
+        """What `translate` and `n_best` do, a bounded number of lines at a time."""
+        if isinstance(lines, str):
+            raise InputError("give a list of lines, not one string: translate([text])")
+        for chunk in chunked(lines):
+            to = to or self.choose_target(chunk)
+            yield from self._search_chunk(chunk, search, self.languages.is_reversed(to), glossary)
+
+    def prepare(
+        self, lines: Sequence[str], reverse: bool, glossary: Glossary | None = None
+    ) -> tuple[list[list[Segment]], dict[str, list[int]]]:
+        """Each line's segments, and the model's input for each distinct segment that needs it."""
+        language = self.languages.target if reverse else self.languages.source
+        split = [split_line(line, language, glossary) for line in lines]
+        sources: dict[str, list[int]] = {}
+        too_long: set[str] = set()
+        while True:
+            segments = chain.from_iterable(split)
+            texts = list(
+                {s.text: None for s in segments if s.text not in sources and s.needs_model}
+            )
+            for text, ids in zip(texts, self.vocabularies.source.encode(texts), strict=True):
+                if len(ids) > self.languages.longest_source:
+                    too_long.add(text)
+                else:
+                    sources[text] = [*ids, REVERSE if reverse else EOS]
+            if too_long.isdisjoint(texts):
+                return split, sources
+            split = [
+                [part for s in line for part in (halve(s) if s.text in too_long else [s])]
+                for line in split
+            ]
+
+    def _search_chunk(
+        self, lines: list[str], search: Search, reverse: bool, glossary: Glossary | None
+    ) -> Iterator[list[Translation]]:
+        split, inputs = self.prepare(lines, reverse, glossary)
+        sources = list(inputs.values())
+
+        def run(rows: list[int]) -> list[list[tuple[str, float]]]:
+            batch = [sources[i] for i in rows]
+            limits = [
+                min(self.languages.max_length(len(ids), reverse), MAX_TOKENS) for ids in batch
+            ]
+            return self._as_text(batch, self.engine.translate(batch, limits, search))
+
+        results = self._in_batches(run, [len(ids) * search.beam for ids in sources])
+        found = dict(zip(inputs, results, strict=True))
+        for segments in split:
+            options = [found.get(segment.text) for segment in segments]
+            n_best = min((len(hypotheses) for hypotheses in options if hypotheses), default=1)
+            yield [_assemble(segments, [o and o[rank] for o in options]) for rank in range(n_best)]
+
+    def _as_text(
+        self, sources: list[list[int]], found: list[list[Hypothesis]]
+    ) -> list[list[tuple[str, float]]]:
+        outputs = []
+        for source, hypotheses in zip(sources, found, strict=True):
+            for ids, _ in hypotheses:
+                shortened = without_loops(ids)
+                is_meant = shortened is not ids and without_loops(source) is not source
+                outputs.append(ids if is_meant else shortened)
+        texts = iter(self.vocabularies.target.decode(outputs))
+        return [[(next(texts), score) for _, score in hypotheses] for hypotheses in found]
+
+    def _in_batches(self, run: Callable[[list[int]], list[T]], sizes: list[int]) -> list[T]:
+        """Call `run` on batches of indices of similar size; return its results in index order."""
+        order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
+        workers = self.engine.workers
+        budget = min(self.engine.batch_tokens, sum(sizes) // workers + 1)
+        remaining = iter(order)
+        batches = [[i, *islice(remaining, max(0, budget // sizes[i] - 1))] for i in remaining]
+        if min(workers, len(batches)) <= 1:
+            results = list(map(run, batches))
+        else:
+            with ThreadPoolExecutor(workers) as pool:
+                results = list(pool.map(run, batches))
+        by_index = dict(zip(order, chain.from_iterable(results), strict=True))
+        return [by_index[i] for i in range(len(sizes))]
+
+
+def _assemble(segments: list[Segment], found: list[tuple[str, float] | None]) -> Translation:
+    """One line from its segments' translations. A segment without one passes through."""
+    texts, scores, repaired = [], [], 0
+    for segment, result in zip(segments, found, strict=True):
+        text = result and result[0]
+        if result:
+            scores.append(result[1])
+        if not text or segment.spans or SLOT.search(text):
+            text, n_lost = restore(text or segment.text, segment.text, segment.spans)
+            repaired += n_lost
+        texts.append(text or segment.text)
+    return Translation(join_line(segments, texts), sum(scores) / max(1, len(scores)), repaired)
