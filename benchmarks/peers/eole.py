@@ -9,10 +9,10 @@ import yaml
 
 from benchmarks.corpus import Pair, Vocabulary, lengths, write_pairs
 from benchmarks.files import empty_folder, read_lines, write_lines
-from benchmarks.job import LABEL_SMOOTHING, Job
+from benchmarks.job import LABEL_SMOOTHING, Job, Shape
 from benchmarks.peers.batches import padded_size
 from benchmarks.peers.environment import Environment
-from benchmarks.process import Command, progress
+from benchmarks.process import Command, Cost, progress
 from benchmarks.speed import Speed
 
 ENVIRONMENT = Environment("eole", ("eole==0.6.4 aiohttp",))
@@ -78,21 +78,40 @@ def load_checkpoints(folder: Path) -> list[Checkpoint]:
 def translate(checkpoint: Checkpoint, sentences: list[str]) -> list[str]:
     """Greedy search, from text to text."""
     folder, vocabulary = checkpoint.path, checkpoint.vocabulary
+    encoded = list(map(vocabulary.encode, sentences))
+    predict(folder, encoded, beam=1, batch_type="sents", batch_size=64, max_length=100)
+    return [vocabulary.decode(line) for line in read_lines(folder / "output")]
+
+
+def predict(folder: Path, encoded: list[str], beam: int, **settings: object) -> Cost:
+    """Run the checkpoint in `folder` in float32, from pieces to the pieces in `folder/output`."""
     config = {
         "model_path": str(folder),
-        "src": str(write_lines(folder / "input", map(vocabulary.encode, sentences))),
+        "src": str(write_lines(folder / "input", encoded)),
         "output": str(folder / "output"),
-        "beam_size": 1,
-        "top_k": 1,
-        "batch_type": "sents",
-        "batch_size": 64,
-        "max_length": 100,
+        "beam_size": beam,
+        "top_k": 1 if beam == 1 else 0,  # chooses between its greedy search and its beam search
         "compute_dtype": "fp32",
         "self_attn_backend": "pytorch",
     }
-    file = write_lines(folder / "predict.yaml", [yaml.safe_dump(config)])
-    ENVIRONMENT.run(["-m", MAIN, "predict", "-config", file], folder)
-    return [vocabulary.decode(line) for line in read_lines(folder / "output")]
+    file = write_lines(folder / "predict.yaml", [yaml.safe_dump(config | settings)])
+    return ENVIRONMENT.run(["-m", MAIN, "predict", "-config", file], folder)
+
+
+def model_settings(shape: Shape) -> dict[str, object]:
+    return {
+        "architecture": "transformer",
+        "hidden_size": shape.d_model,
+        "transformer_ff": shape.d_ff,
+        "heads": shape.n_heads,
+        "layers": shape.n_layers,
+        "share_embeddings": True,
+        "share_decoder_embeddings": True,
+        "embeddings": {
+            "word_vec_size": shape.d_model,
+            "position_encoding_type": "SinusoidalInterleaved",
+        },
+    }
 
 
 def _prepare(
@@ -105,19 +124,7 @@ def _prepare(
         "src_vocab": str(write_lines(folder / "vocab.txt", pieces)),
         "share_vocab": True,
         "seed": 1,
-        "model": {
-            "architecture": "transformer",
-            "hidden_size": job.shape.d_model,
-            "transformer_ff": job.shape.d_ff,
-            "heads": job.shape.n_heads,
-            "layers": job.shape.n_layers,
-            "share_embeddings": True,
-            "share_decoder_embeddings": True,
-            "embeddings": {
-                "word_vec_size": job.shape.d_model,
-                "position_encoding_type": "SinusoidalInterleaved",
-            },
-        },
+        "model": model_settings(job.shape),
         "training": {
             "model_path": str(folder / "model"),
             "train_steps": job.steps,
