@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from transformer_cli.cli import corpus, evaluate, export, train, translate
+from transformer_cli.cli import corpus, evaluate, export, inspect, report, train, translate
 from transformer_cli.cli.console import show_log
 from transformer_cli.errors import TransformerError, UserError
 
@@ -21,6 +21,8 @@ app = typer.Typer(
 )
 for command in train.train, translate.translate, evaluate.evaluate, corpus.corpus, export.export:
     app.command()(command)
+app.command()(inspect.inspect)
+app.command()(report.report)
 
 
 def main() -> None:

@@ -1,0 +1,54 @@
+"""`transformer report`: a page on how training went."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from transformer_cli.errors import RunError, UserError
+from transformer_cli.text.files import replacing
+
+DEFAULT_OUTPUT = Path("report.html")
+
+log = logging.getLogger(__name__)
+
+
+def report(
+    folders: Annotated[
+        list[Path] | None,
+        Argument(
+            metavar="[DIR]...",
+            help="Run folders. Default: $TRANSFORMER_MODEL, else the latest under ./runs.",
+        ),
+    ] = None,
+    output: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = DEFAULT_OUTPUT,
+    tensorboard: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write the curves as TensorBoard events.")
+    ] = None,
+) -> None:
+    """Write a page on how training went, or is going, for one run or several."""
+    from transformer_cli.reports.history import read_histories
+    from transformer_cli.reports.tensorboard import write_events
+    from transformer_cli.reports.training_page import training_page
+
+    if output.suffix.lower() != ".html":
+        raise UserError(f"--output {output}: end the name in .html")
+    runs = read_histories(folders or [_default_run()])
+    with replacing(output) as temporary:
+        temporary.write_text(training_page(runs), encoding="utf-8", errors="replace")
+    log.info(f"Wrote {output}.")
+    if tensorboard:
+        write_events(runs, tensorboard)
+        log.info(f"Wrote {tensorboard}; see it with: tensorboard --logdir {tensorboard}")
+
+
+def _default_run() -> Path:
+    from transformer_cli.run_folder import RunFolder
+
+    try:
+        return RunFolder.trained().path
+    except RunError:  # its advice is to use --model, which this command lacks
+        raise RunError(
+            "found no trained model; name a run's folder, as in: transformer report runs/toy"
+        ) from None

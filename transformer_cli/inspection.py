@@ -1,0 +1,194 @@
+"""Follows one sentence through a trained model. Forward hooks watch, so the model needs no help."""
+
+import logging
+import math
+import unicodedata
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from transformer_cli.engines import Search
+from transformer_cli.engines.pytorch import TorchEngine
+from transformer_cli.errors import InputError
+from transformer_cli.model.attention import Heads
+from transformer_cli.model.masks import padding_mask
+from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.transformer import Transformer
+from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.segments import Segment
+from transformer_cli.text.spans import SLOTS, restore
+from transformer_cli.text.vocabulary import BOS, EOS, GLUE, MAX_TOKENS, Vocabulary
+from transformer_cli.translator import Translator
+
+N_CANDIDATES = 5
+
+# Every layer has the same shapes, so the first stands for all.
+_STAGES = {
+    "source_embedding": "source embedding + position",
+    "encoder.0.self_attention": "encoder self-attention",
+    "encoder.0.feed_forward.hidden": "encoder feed-forward, inside",
+    "encoder_norm": "encoder output",
+    "target_embedding": "target embedding + position",
+    "decoder.0.self_attention": "decoder self-attention",
+    "decoder.0.cross_attention": "cross-attention",
+    "decoder.0.feed_forward.hidden": "decoder feed-forward, inside",
+    "decoder_norm": "decoder output",
+    "projection": "logits",
+}
+_MARKS = {ord(GLUE): "‿"} | {ord(slot): f"<span{n}>" for n, slot in enumerate(SLOTS, 1)}
+
+Floats = NDArray[np.float32]
+Kind = Literal["encoder", "decoder", "cross"]
+
+log = logging.getLogger(__name__)
+
+
+class Side(NamedTuple):
+    language: str
+    text: str
+    ids: list[int]
+    pieces: list[str]
+
+
+class Candidate(NamedTuple):
+    piece: str
+    probability: float
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class Inspection:
+    source: Side
+    target: Side  # what the decoder wrote, a token a step
+    decoder_input: list[str]  # the target's pieces, one step later
+    shapes: dict[str, tuple[int, ...]]  # by stage, in the order of the forward pass
+    padding_mask: NDArray[np.bool_]  # (2, S): the source, and one half as long in the same batch
+    look_ahead_mask: NDArray[np.bool_]  # (T, T)
+    positions: Floats  # (S, D)
+    attention: dict[Kind, Floats]  # (layers, H, queries, keys)
+    steps: list[list[Candidate]]  # likeliest first
+
+    @property
+    def alignment(self) -> Floats:
+        """(T, S): cross-attention, as the mean of all layers and heads."""
+        return np.asarray(self.attention["cross"].mean((0, 1)))
+
+
+@torch.no_grad()
+def inspect(run: RunFolder, text: str, to: str | None = None) -> Inspection:
+    """Translate greedily, then watch one pass over the result.
+
+    Because of the look-ahead mask, row t of that pass is what step t of the search computed.
+    """
+    model, vocabularies, languages = run.read_model(), run.read_vocabularies(), run.read_languages()
+    translator = Translator(TorchEngine(model), vocabularies, languages)
+    to = to or translator.choose_target([text])
+    reverse = languages.is_reversed(to)
+    segment, source = _first_sentence(translator, text, reverse)
+    limit = min(languages.max_length(len(source), reverse), MAX_TOKENS)
+    [[(written, _)]] = translator.engine.translate([source], [limit], Search())
+    target = [*written, EOS][:limit]
+    decoder_input = [BOS, *target[:-1]]
+
+    observer = _Observer()
+    logits = observer.watch(model, source, decoder_input)
+
+    def side(language: str, text: str, ids: list[int], vocabulary: Vocabulary) -> Side:
+        restored, _ = restore(text, segment.text, segment.spans)
+        return Side(language, _legible(restored), ids, _pieces(vocabulary, ids))
+
+    from_language, to_language = languages.direction(to)
+    [translation] = vocabularies.target.decode([written])
+    uneven_batch = Sentences.from_lists([source, source[: len(source) // 2]])
+    return Inspection(
+        source=side(from_language, segment.text, source, vocabularies.source),
+        target=side(to_language, translation, target, vocabularies.target),
+        decoder_input=_pieces(vocabularies.target, decoder_input),
+        shapes=observer.shapes,
+        padding_mask=padding_mask(uneven_batch).flatten(1).numpy(),
+        look_ahead_mask=observer.masks["decoder"].numpy(),
+        positions=model.source_embedding.position_table[: len(source)].numpy(),
+        attention={kind: torch.cat(layers).numpy() for kind, layers in observer.weights.items()},
+        steps=[
+            _candidates(probabilities, chosen, vocabularies.target)
+            for probabilities, chosen in zip(logits.softmax(1), target, strict=True)
+        ],
+    )
+
+
+def attention_weights(heads: Heads, queries: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
+    """(B, H, T, S): the weights that the model's fused attention applies but does not return."""
+    keys, _ = keys_values.chunk(2, dim=-1)
+    queries, keys = heads.split(queries), heads.split(keys)
+    scores = queries @ keys.transpose(-2, -1) / math.sqrt(keys.size(-1))
+    return scores.masked_fill(~mask, -math.inf).softmax(-1)
+
+
+@dataclass
+class _Observer:
+    shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    weights: dict[Kind, list[Tensor]] = field(default_factory=dict)
+    masks: dict[Kind, Tensor] = field(default_factory=dict)
+
+    def watch(self, model: Transformer, source: list[int], target: list[int]) -> Tensor:
+        """The model's logits, (T, V)."""
+        with ExitStack() as hooks:
+            for name, module in model.named_modules():
+                if isinstance(module, Heads):
+                    note = partial(self._note_attention, _kind(name))
+                    hooks.enter_context(module.register_forward_pre_hook(note))
+                elif name in _STAGES:
+                    note = partial(self._note_shape, _STAGES[name])
+                    hooks.enter_context(module.register_forward_hook(note))
+            logits: Tensor = model(Sentences.from_lists([source]), Sentences.from_lists([target]))
+        return logits
+
+    def _note_shape(self, stage: str, _module: nn.Module, _inputs: object, output: Tensor) -> None:
+        self.shapes[stage] = tuple(output.shape)
+
+    def _note_attention(self, kind: Kind, heads: Heads, inputs: tuple[Tensor, ...]) -> None:
+        weights = attention_weights(heads, *inputs)
+        self.weights.setdefault(kind, []).append(weights)
+        self.masks[kind] = inputs[-1]
+        self.shapes[f"attention weights, {kind}"] = tuple(weights.shape[1:])
+
+
+def _kind(module_name: str) -> Kind:
+    if "cross_attention" in module_name:
+        return "cross"
+    return "encoder" if module_name.startswith("encoder") else "decoder"
+
+
+def _first_sentence(translator: Translator, text: str, reverse: bool) -> tuple[Segment, list[int]]:
+    [segments], sources = translator.prepare([text], reverse)
+    sentences = [segment for segment in segments if segment.needs_model]
+    if not sentences:
+        raise InputError("the text has no words for the model to translate; give a sentence")
+    if len(sentences) > 1:
+        log.warning(f"This model takes the text in {len(sentences)} parts; following the first.")
+    return sentences[0], sources[sentences[0].text]
+
+
+def _candidates(probabilities: Tensor, chosen: int, vocabulary: Vocabulary) -> list[Candidate]:
+    ids = probabilities.topk(N_CANDIDATES).indices.tolist()
+    if chosen not in ids:  # the search never writes some tokens, however likely
+        ids[-1] = chosen
+    return [
+        Candidate(piece, float(probabilities[token]), token == chosen)
+        for token, piece in zip(ids, _pieces(vocabulary, ids), strict=True)
+    ]
+
+
+def _pieces(vocabulary: Vocabulary, ids: list[int]) -> list[str]:
+    return [_legible(piece.translate(_MARKS)) for piece in vocabulary.pieces(ids)]
+
+
+def _legible(text: str) -> str:
+    """A control character could steer a terminal or break an SVG file, so it becomes a dot."""
+    return "".join("·" if unicodedata.category(c) in ("Cc", "Cn") else c for c in text)

@@ -1,0 +1,39 @@
+"""An inspection as a page to explore."""
+
+import base64
+import zlib
+from typing import Any
+
+import numpy as np
+
+from transformer_cli.inspection import Floats, Inspection
+from transformer_cli.reports.pages import render
+
+
+def inspection_page(inspection: Inspection) -> str:
+    data = {
+        "source": inspection.source.pieces,
+        "target": inspection.target.pieces,
+        "decoderInput": inspection.decoder_input,
+        "steps": [[candidate._asdict() for candidate in step] for step in inspection.steps],
+        "arrays": {
+            "encoder": _packed(inspection.attention["encoder"]),
+            "decoder": _packed(inspection.attention["decoder"]),
+            "cross": _packed(inspection.attention["cross"]),
+            "alignment": _packed(inspection.alignment),
+            "positions": _packed(inspection.positions),
+            "padding": _packed(inspection.padding_mask.astype(np.float32)),
+            "lookAhead": _packed(inspection.look_ahead_mask.astype(np.float32)),
+        },
+    }
+    return render("inspection.html", inspection=inspection, data=data)
+
+
+def _packed(values: Floats) -> dict[str, Any]:
+    """Values from -1 to 1 as a byte each, which keeps the page of a large model small.
+
+    The byte holds the square root, so that the many small weights stay distinct.
+    """
+    roots = np.rint(127 * np.sign(values) * np.sqrt(np.abs(values))).astype(np.int8)
+    compressed = zlib.compress(roots.tobytes())
+    return {"shape": values.shape, "bytes": base64.b64encode(compressed).decode()}
