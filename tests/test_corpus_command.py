@@ -2,8 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from transformer_cli.cli.corpus import corpus
 from transformer_cli.errors import UserError
@@ -13,9 +12,7 @@ from transformer_cli.errors import UserError
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.tsv").write_text("Hi.\tGrüß dich.\nHi.\tGrüß dich.\nGo.\t\nThanks.\tDanke.\n", "utf-8")
-    app = typer.Typer()
-    app.command()(corpus)
-    return lambda line: CliRunner().invoke(app, line, catch_exceptions=False).stdout
+    return lambda line: CliRunner().invoke(corpus, line, catch_exceptions=False).stdout
 
 
 def test_the_report_shows_pairs_drops_and_lengths(run):

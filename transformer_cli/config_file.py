@@ -1,4 +1,4 @@
-"""From a YAML file and KEY=VALUE overrides to a valid `Config`, or to a message that says why not."""
+"""From a YAML file and KEY=VALUE overrides to a valid `Config`, or to a message on why not."""
 
 import difflib
 import os
@@ -16,6 +16,7 @@ from transformer_cli.config import (
     Corpus,
     DataConfig,
     ModelConfig,
+    Section,
     TrainingConfig,
     VocabConfig,
     is_url,
@@ -26,7 +27,7 @@ MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # aliases let a small file stand for billions
 
-_SECTIONS = {
+_SECTIONS: dict[str, type[Section]] = {
     "data": DataConfig,
     "vocab": VocabConfig,
     "model": ModelConfig,

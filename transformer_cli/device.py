@@ -3,6 +3,8 @@
 import ctypes
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -33,6 +35,13 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     return torch.float32
 
 
+def onednn_is_faster() -> bool:
+    """torch's default library, MKL, leaves AVX-512 unused in float32 on AMD processors."""
+    features = torch.cpu.get_capabilities()
+    is_amd = "AMD" in str(features.get("cpu_name"))
+    return is_amd and bool(features.get("avx512_f")) and torch.backends.mkldnn.is_available()
+
+
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     lowered = dtype != torch.float32
     return torch.autocast(device.type, dtype if lowered else None, enabled=lowered)
@@ -44,12 +53,19 @@ def describe(device: torch.device, dtype: torch.dtype) -> str:
     elif device.type == "mps":
         name = "the GPU (Apple MPS)"
     else:
-        name = f"the CPU ({torch.get_num_threads()} threads)"
+        name = f"the CPU (threads: {torch.get_num_threads()})"
     return f"{name} in {str(dtype).removeprefix('torch.')}"
 
 
-def flops_per_second(device: torch.device, dtype: torch.dtype) -> float:
-    """The speed of a large matrix product: the ceiling for training."""
+def training_flops(device: torch.device, dtype: torch.dtype) -> float:
+    """About how many operations a second training will reach."""
+    # The faster the matrix products, the more of a step goes to everything else.
+    share = 0.1 if device.type != "cpu" else 0.65 if dtype == torch.float32 else 0.35
+    return share * peak_flops(device, dtype)
+
+
+def peak_flops(device: torch.device, dtype: torch.dtype) -> float:
+    """Operations a second in a large matrix product."""
     size = 768 if device.type == "cpu" else 4096
     matrix = torch.ones(size, size, device=device, dtype=dtype)
     timings = []
@@ -58,6 +74,16 @@ def flops_per_second(device: torch.device, dtype: torch.dtype) -> float:
         (matrix @ matrix)[0, 0].item()
         timings.append(time.perf_counter() - start)
     return 2 * size**3 / min(timings)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def keep_freed_memory() -> None:

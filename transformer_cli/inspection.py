@@ -23,7 +23,7 @@ from transformer_cli.model.transformer import Transformer
 from transformer_cli.run_folder import RunFolder
 from transformer_cli.text.segments import Segment
 from transformer_cli.text.spans import SLOTS, restore
-from transformer_cli.text.vocabulary import BOS, EOS, GLUE, MAX_TOKENS, Vocabulary
+from transformer_cli.text.vocabulary import BOS, EOS, GLUE, Vocabulary
 from transformer_cli.translator import Translator
 
 N_CANDIDATES = 5
@@ -91,7 +91,7 @@ def inspect(run: RunFolder, text: str, to: str | None = None) -> Inspection:
     to = to or translator.choose_target([text])
     reverse = languages.is_reversed(to)
     segment, source = _first_sentence(translator, text, reverse)
-    limit = min(languages.max_length(len(source), reverse), MAX_TOKENS)
+    limit = languages.max_length(len(source), reverse)
     [[(written, _)]] = translator.engine.translate([source], [limit], Search())
     target = [*written, EOS][:limit]
     decoder_input = [BOS, *target[:-1]]

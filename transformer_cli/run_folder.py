@@ -1,4 +1,4 @@
-"""Reads and writes a run folder. No other file knows its layout, which docs/run-folder.md describes.
+"""Reads and writes a run folder. No other file knows its layout; see docs/run-folder.md.
 
 torch and pydantic are imported only where needed, so that `translate` starts without them.
 """
@@ -98,9 +98,6 @@ class RunFolder:
 
     def has_weights(self) -> bool:
         return (self.path / WEIGHTS).is_file()
-
-    def has_checkpoint(self) -> bool:
-        return any(self.path.glob(_CHECKPOINTS))
 
     # The small files
 
@@ -296,7 +293,7 @@ class RunFolder:
         except (OSError, ValueError, TypeError, KeyError, RuntimeError) as error:
             problem = getattr(error, "strerror", None) or "damaged"
             raise RunError(
-                f"{self.path / name}: {problem}; restore it from a copy, or train again with --restart"
+                f"{self.path / name}: {problem}; restore it, or train again with --restart"
             ) from error
 
     def _read_json_lines(self, name: str) -> list[dict[str, Any]]:

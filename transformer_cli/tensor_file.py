@@ -27,10 +27,8 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """Raises ValueError if the file is damaged."""
     try:
         with safe_open(path, framework="pt") as file:
-            tensors, metadata = (
-                {name: file.get_tensor(name) for name in file.keys()},
-                file.metadata(),
-            )  # noqa: SIM118
+            names, metadata = file.keys(), file.metadata()
+            tensors = {name: file.get_tensor(name) for name in names}
     except SafetensorError as error:
         raise ValueError(str(error)) from error
     record = json.loads(metadata["transformer"])

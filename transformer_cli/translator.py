@@ -64,7 +64,7 @@ class Translator:
         length_penalty: float = 1.0,
         glossary: Mapping[str, str] | None = None,
     ) -> list[str]:
-        """One translation for each line, in order. Without `to`, the first lines set the direction."""
+        """One translation for each line, in order. Without `to`, the start sets the direction."""
         search = Search(beam, length_penalty=length_penalty, scored=False)
         found = self.search(lines, search, to, Glossary(glossary) if glossary else None)
         return [best.text for best, *_ in found]
@@ -84,7 +84,7 @@ class Translator:
         return list(self.search(lines, search, to, Glossary(glossary) if glossary else None))
 
     def score(self, pairs: Iterable[Pair], *, to: str | None = None) -> list[PairScore]:
-        """How likely the model finds each (text, translation); `to` defaults to its target language."""
+        """How likely the model finds each (text, translation), by default source to target."""
         end = REVERSE if self.languages.is_reversed(to) else EOS
         masked = [mask_pair(normalize(source), normalize(target)) for source, target in pairs]
         sources = [
@@ -115,7 +115,7 @@ class Translator:
             log.info(f"Translating {source} to {target}; --to overrides this.")
         elif odds > _ODDS_TO_WARN:
             log.warning(
-                f"The input looks like {target}, but this model translates {source} to {target} only."
+                f"The input looks like {target}, but the model translates only from {source}."
             )
         return target
 
@@ -162,9 +162,7 @@ class Translator:
 
         def run(rows: list[int]) -> list[list[tuple[str, float]]]:
             batch = [sources[i] for i in rows]
-            limits = [
-                min(self.languages.max_length(len(ids), reverse), MAX_TOKENS) for ids in batch
-            ]
+            limits = [self.languages.max_length(len(ids), reverse) for ids in batch]
             return self._as_text(batch, self.engine.translate(batch, limits, search))
 
         results = self._in_batches(run, [len(ids) * search.beam for ids in sources])
@@ -172,7 +170,10 @@ class Translator:
         for segments in split:
             options = [found.get(segment.text) for segment in segments]
             n_best = min((len(hypotheses) for hypotheses in options if hypotheses), default=1)
-            yield [_assemble(segments, [o and o[rank] for o in options]) for rank in range(n_best)]
+            yield [
+                _assemble(segments, [o[rank] if o else None for o in options])
+                for rank in range(n_best)
+            ]
 
     def _as_text(
         self, sources: list[list[int]], found: list[list[Hypothesis]]

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import accumulate, chain, islice
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from transformer_cli.cli.options import Columns, Encoding, corpora, refuse_to_overwrite
+from transformer_cli.cli import options
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.text.cleaning import Cleaner, Summary
 from transformer_cli.text.files import replacing
@@ -21,17 +20,24 @@ FIRST_PAIRS = 3
 SHOWN_CHARACTERS = 160
 
 
+@click.command()
+@click.argument("files", metavar="CORPUS...", nargs=-1, required=True)
+@click.option("--from", "source", required=True, metavar="LANG", help="The source language.")
+@click.option("--to", "target", required=True, metavar="LANG", help="The target language.")
+@options.columns
+@options.encoding
+@click.option(
+    "--output", type=options.PATH, metavar="FILE", help="Write the kept pairs as JSON Lines."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def corpus(
-    files: Annotated[
-        list[str],
-        typer.Argument(metavar="CORPUS...", help="Paths or URLs: tables, or line-aligned files."),
-    ],
-    source: Annotated[str, typer.Option("--from", metavar="LANG", help="The source language.")],
-    target: Annotated[str, typer.Option("--to", metavar="LANG", help="The target language.")],
-    columns: Columns = None,
-    encoding: Encoding = None,
-    output: Annotated[Path | None, typer.Option(help="Write the kept pairs as JSON Lines.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    files: tuple[str, ...],
+    source: str,
+    target: str,
+    columns: str | None,
+    encoding: str | None,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     """Show how a corpus is read and what cleaning drops from it."""
     from transformer_cli.text.corpus import read_pairs
@@ -40,14 +46,14 @@ def corpus(
         raise UserError(f"--from and --to are both '{source}'; give each side its own name")
     languages = source, target
     if output:
-        refuse_to_overwrite(output, files)
+        options.refuse_to_overwrite(output, files)
 
     cleaner = Cleaner()
     first_pairs: dict[str, list[Pair]] = {}
     lengths: dict[str, Counter[int]] = {language: Counter() for language in languages}
 
     def kept_pairs() -> Iterator[Pair]:
-        for entry in corpora(files, columns, encoding):
+        for entry in options.corpora(files, columns, encoding):
             name, pairs = " and ".join(entry.files), read_pairs(entry, source, target)
             first_pairs[name] = list(islice(pairs, FIRST_PAIRS))
             if not first_pairs[name]:

@@ -1,13 +1,24 @@
-from pathlib import Path
-from typing import Annotated
+"""`transformer export`: write a model that other programs can load."""
 
-from typer import Option
+import logging
+from pathlib import Path
+
+import click
 
 from transformer_cli.cli import options
 
+log = logging.getLogger(__name__)
 
-def export(
-    output: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-    model: options.Model = None,
-) -> None:
+
+@click.command()
+@options.model
+@click.option(
+    "--output", type=options.PATH, required=True, metavar="DIR", help="A new or empty folder."
+)
+def export(model: Path | None, output: Path) -> None:
     """Write a model that runs on CTranslate2 and SentencePiece alone."""
+    from transformer_cli.export import export as write
+    from transformer_cli.run_folder import RunFolder
+
+    write(RunFolder.trained(model), output)
+    log.info(f"Exported. {output / 'README.md'} shows how to translate with it.")

@@ -3,38 +3,31 @@
 import logging
 import shutil
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
 from transformer_cli.cli import options
-from transformer_cli.cli.translate import _decoded
 from transformer_cli.errors import UserError
 from transformer_cli.text.files import replacing
 
 log = logging.getLogger(__name__)
 
 
-def inspect(
-    text: Annotated[str, Argument(metavar="TEXT", help="One sentence, in quotes.")],
-    model: options.Model = None,
-    output: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="Write a page to explore (.html) or a picture of the attention (.png, .svg).",
-        ),
-    ] = None,
-    to: Annotated[
-        str | None,
-        Option(metavar="LANG", help="The language wanted. Default: told from the text."),
-    ] = None,
-) -> None:
+@click.command()
+@click.argument("text")
+@options.model
+@click.option(
+    "--output",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write a page to explore (.html) or a picture of the attention (.png, .svg).",
+)
+@options.to
+def inspect(text: str, model: Path | None, output: Path | None, to: str | None) -> None:
     """Follow one sentence through a model: tokens, masks, attention, decoding."""
     file_format = output.suffix[1:].lower() if output else "text"
     if output and file_format not in ("html", "png", "svg"):
         raise UserError(f"--output {output}: end the name in .html, .png or .svg")
-    [text] = _decoded([text])
 
     from transformer_cli.run_folder import RunFolder
 
@@ -42,7 +35,7 @@ def inspect(
 
     from transformer_cli import inspection
 
-    found = inspection.inspect(run, text, to)
+    found = inspection.inspect(run, options.utf8(text), to)
     if output is None:
         from transformer_cli.reports.terminal import describe
 

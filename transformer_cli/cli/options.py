@@ -2,46 +2,80 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from typer import Option
+import click
 
-from transformer_cli.errors import UserError
+from transformer_cli.errors import InputError, UserError
 
 if TYPE_CHECKING:
     from transformer_cli.config import Corpus
     from transformer_cli.text.glossary import Glossary
 
-Model = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        help="A run folder. Default: $TRANSFORMER_MODEL, else the latest under ./runs.",
+PATH = click.Path(path_type=Path, readable=False)  # our own messages say more
+
+model = click.option(
+    "--model",
+    type=PATH,
+    metavar="DIR",
+    help="A run folder. Default: $TRANSFORMER_MODEL, else the latest under ./runs.",
+)
+to = click.option("--to", metavar="LANG", help="The language wanted. Default: told from the input.")
+columns = click.option(
+    "--columns",
+    metavar="A,B",
+    help="A table's source and target columns, by name or by number from 1.",
+)
+encoding = click.option("--encoding", metavar="NAME", help="The text's encoding, if not UTF-8.")
+
+_DECODING = [
+    click.option(
+        "--beam", type=int, metavar="N", help="Search with N hypotheses. Default: greedy."
+    ),
+    click.option(
+        "--length-penalty",
+        default=1.0,
+        metavar="X",
+        help="With a beam, above the default of 1 favours longer translations.",
+    ),
+    click.option(
+        "--glossary",
+        type=PATH,
+        metavar="FILE",
+        help="A table of terms and the translations that they must get.",
+    ),
+    click.option(
+        "--engine",
+        type=click.Choice(["auto", "torch", "ctranslate2"]),
+        default="auto",
+        help="Default: torch on a CUDA GPU, else ctranslate2.",
+    ),
+    click.option(
+        "--precision",
+        type=click.Choice(["auto", "float32", "bfloat16", "int8"]),
+        default="auto",
+        help="Default: the engine's fastest.",
     ),
 ]
-Beam = Annotated[int | None, Option(metavar="N", help="Search with N hypotheses. Default: greedy.")]
-LengthPenalty = Annotated[
-    float, Option(metavar="X", help="With a beam, higher favours longer translations.")
-]
-EngineName = Annotated[
-    Literal["auto", "torch", "ctranslate2"],
-    Option(help="auto: torch on a CUDA GPU, else ctranslate2."),
-]
-Precision = Annotated[
-    Literal["auto", "float32", "bfloat16", "int8"], Option(help="auto: the engine's fastest.")
-]
-GlossaryFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="A table of terms and the translations that they must get."),
-]
-Columns = Annotated[
-    str | None,
-    Option(metavar="A,B", help="A table's source and target columns, by name or by number from 1."),
-]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding, if not UTF-8.")]
 
 
-def corpora(files: list[str], columns: str | None, encoding: str | None) -> "list[Corpus]":
+def decoding(command: Any) -> Any:
+    for option in reversed(_DECODING):
+        command = option(command)
+    return command
+
+
+def utf8(argument: str) -> str:
+    """In an ASCII locale Python hands over an argument's other bytes undecoded."""
+    try:
+        return argument.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise InputError(
+            "the text given is not UTF-8; put it in a file and use --input with --encoding"
+        ) from None
+
+
+def corpora(files: Iterable[str], columns: str | None, encoding: str | None) -> "list[Corpus]":
     """The corpora that a command's file arguments make up."""
     from pydantic import TypeAdapter
 
@@ -55,7 +89,8 @@ def corpora(files: list[str], columns: str | None, encoding: str | None) -> "lis
                 f"--columns {columns}: give two, as in --columns 1,3 or --columns src,ref"
             )
     return [
-        corpus.model_copy(update=options) for corpus in TypeAdapter(Corpora).validate_python(files)
+        corpus.model_copy(update=options)
+        for corpus in TypeAdapter(Corpora).validate_python(list(files))
     ]
 
 

@@ -2,39 +2,43 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
+from transformer_cli.cli import options
 from transformer_cli.errors import RunError, UserError
 from transformer_cli.text.files import replacing
-
-DEFAULT_OUTPUT = Path("report.html")
 
 log = logging.getLogger(__name__)
 
 
-def report(
-    folders: Annotated[
-        list[Path] | None,
-        Argument(
-            metavar="[DIR]...",
-            help="Run folders. Default: $TRANSFORMER_MODEL, else the latest under ./runs.",
-        ),
-    ] = None,
-    output: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = DEFAULT_OUTPUT,
-    tensorboard: Annotated[
-        Path | None, Option(metavar="DIR", help="Also write the curves as TensorBoard events.")
-    ] = None,
-) -> None:
-    """Write a page on how training went, or is going, for one run or several."""
+@click.command()
+@click.argument("folders", metavar="[DIR]...", type=options.PATH, nargs=-1)
+@click.option(
+    "--output",
+    type=options.PATH,
+    default="report.html",
+    metavar="FILE",
+    help="The page to write. Default: report.html.",
+)
+@click.option(
+    "--tensorboard",
+    type=options.PATH,
+    metavar="DIR",
+    help="Also write the curves as TensorBoard events.",
+)
+def report(folders: tuple[Path, ...], output: Path, tensorboard: Path | None) -> None:
+    """Write a page on how training went, or is going, for one run or several.
+
+    Each DIR is a run folder. Default: $TRANSFORMER_MODEL, else the latest under ./runs.
+    """
     from transformer_cli.reports.history import read_histories
     from transformer_cli.reports.tensorboard import write_events
     from transformer_cli.reports.training_page import training_page
 
     if output.suffix.lower() != ".html":
         raise UserError(f"--output {output}: end the name in .html")
-    runs = read_histories(folders or [_default_run()])
+    runs = read_histories(list(folders) or [_default_run()])
     with replacing(output) as temporary:
         temporary.write_text(training_page(runs), encoding="utf-8", errors="replace")
     log.info(f"Wrote {output}.")

@@ -1,13 +1,16 @@
+"""`transformer train`: train a model, with a progress bar."""
+
+import json
 import logging
 import shlex
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Option
+import click
 
-from transformer_cli.cli.options import Columns, Encoding, corpora
+from transformer_cli.cli import options
 from transformer_cli.errors import UserError
 
 if TYPE_CHECKING:
@@ -16,51 +19,59 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+@click.command()
+@click.argument("files", metavar="[CORPUS]...", nargs=-1)
+@click.option("--from", "source", metavar="LANG", help="The source language.")
+@click.option("--to", "target", metavar="LANG", help="The target language.")
+@click.option("--minutes", type=float, metavar="N", help="How long the whole command may take.")
+@click.option("--config", metavar="FILE|NAME", help="A YAML file, or toy, base or multi30k.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change a setting, as in data.both_directions=true.",
+)
+@click.option("--init", type=options.PATH, metavar="MODEL", help="Fine-tune this run's model.")
+@click.option(
+    "--out",
+    type=options.PATH,
+    metavar="DIR",
+    help="The run folder. Default: runs/<config or corpus name>.",
+)
+@click.option("--restart", is_flag=True, help="Replace the run in that folder.")
+@click.option(
+    "--devices",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Train on N of this machine's GPUs.",
+)
+@options.columns
+@options.encoding
 def train(
-    files: Annotated[
-        list[str] | None,
-        Argument(
-            metavar="[CORPUS]...",
-            help="Two line-aligned files, source first, or files of pairs. Paths or URLs.",
-        ),
-    ] = None,
-    config: Annotated[
-        str | None, Option(metavar="FILE|NAME", help="A YAML file, or toy, base or multi30k.")
-    ] = None,
-    source: Annotated[
-        str | None, Option("--from", metavar="LANG", help="The source language.")
-    ] = None,
-    target: Annotated[
-        str | None, Option("--to", metavar="LANG", help="The target language.")
-    ] = None,
-    minutes: Annotated[
-        float | None, Option(metavar="N", help="How long the whole command may take.")
-    ] = None,
-    init: Annotated[
-        Path | None, Option(metavar="MODEL", help="Fine-tune this run's model.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option(
-            "--set", metavar="KEY=VALUE", help="Change a setting, as in data.both_directions=true."
-        ),
-    ] = None,
-    out: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="The run folder. Default: runs/<config or corpus name>."),
-    ] = None,
-    restart: Annotated[bool, Option("--restart", help="Replace the run in that folder.")] = False,
-    devices: Annotated[
-        int, Option(metavar="N", min=1, help="Train on N of this machine's GPUs.")
-    ] = 1,
-    columns: Columns = None,
-    encoding: Encoding = None,
+    files: tuple[str, ...],
+    source: str | None,
+    target: str | None,
+    minutes: float | None,
+    config: str | None,
+    settings: tuple[str, ...],
+    init: Path | None,
+    out: Path | None,
+    restart: bool,
+    devices: int,
+    columns: str | None,
+    encoding: str | None,
 ) -> None:
-    """Train a model, or continue a run that was stopped."""
+    """Train a model, or continue a run that was stopped.
+
+    A CORPUS is two line-aligned files, source first, or one file of pairs (TSV, CSV, JSON Lines,
+    TMX, zip and more), by path or URL. The model and its settings are chosen for you.
+    """
     started = time.monotonic()
     if bool(files) == bool(config):
         raise UserError(
-            "give either a corpus or a config: `transformer train train.en train.de --from en --to de` "
+            "give a corpus or a config, as in `transformer train a.en a.de --from en --to de` "
             "or `transformer train --config toy`"
         )
     if files and not (source and target):
@@ -70,9 +81,7 @@ def train(
             "with --config, give columns and encoding in it: train: {files: ..., encoding: ...}"
         )
 
-    import json
-
-    data = {"train": [c.model_dump() for c in corpora(files or [], columns, encoding)]}
+    data = {"train": [c.model_dump() for c in options.corpora(files, columns, encoding)]}
     flags = {
         "data.source": source,
         "data.target": target,
@@ -93,7 +102,7 @@ def train(
             run = job.train(
                 config or {"data": data},
                 out,
-                overrides=overrides + (settings or []),
+                overrides=[*overrides, *settings],
                 restart=restart,
                 on_progress=bar.show,
                 started=started,
@@ -115,7 +124,8 @@ class _Bar:
         from tqdm import tqdm
 
         status = (
-            f"step {progress.step}, loss {progress.loss:.2f}, {progress.tokens_per_second:,.0f} tokens/s, "
+            f"step {progress.step}, loss {progress.loss:.2f}, "
+            f"{progress.tokens_per_second:,.0f} tokens/s, "
             f"{tqdm.format_interval(progress.seconds_left)} left"
         )
         if self._bar is None:
@@ -134,6 +144,8 @@ class _Bar:
             )
         self._bar.set_description_str(status, refresh=False)
         self._bar.update(progress.done - self._bar.n)
+        if progress.done == 1:
+            self.close()
 
     def close(self) -> None:
         if self._bar is not None:

@@ -1,3 +1,5 @@
+"""`transformer translate`: lines in, translations out."""
+
 import json
 import os
 import stat
@@ -5,12 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from typer import Argument, Option
+import click
 
 from transformer_cli.cli import options
-from transformer_cli.errors import InputError, UserError
+from transformer_cli.errors import UserError
 from transformer_cli.text.chunks import chunked, with_pauses
 from transformer_cli.text.files import open_input, read_lines, replacing
 
@@ -18,34 +20,41 @@ if TYPE_CHECKING:
     from transformer_cli.translator import Translation
 
 
+@click.command()
+@click.argument("texts", metavar="[TEXT]...", nargs=-1)
+@options.model
+@click.option(
+    "--input", "input_file", type=options.PATH, metavar="FILE", help="Translate this file."
+)
+@click.option(
+    "--output", type=options.PATH, metavar="FILE", help="Write here, whole or not at all."
+)
+@options.to
+@options.decoding
+@click.option(
+    "--n-best",
+    type=int,
+    metavar="N",
+    help="Print N translations a line, as: line number, score, text.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each line.")
+@options.encoding
 def translate(
-    texts: Annotated[
-        list[str] | None, Argument(metavar="[TEXT]...", help="Lines to translate. Default: stdin.")
-    ] = None,
-    model: options.Model = None,
-    input_file: Annotated[
-        Path | None, Option("--input", metavar="FILE", help="Translate this file.")
-    ] = None,
-    output: Annotated[
-        Path | None, Option(metavar="FILE", help="Write here, whole or not at all.")
-    ] = None,
-    to: Annotated[
-        str | None,
-        Option(metavar="LANG", help="The language wanted. Default: told from the input."),
-    ] = None,
-    beam: options.Beam = None,
-    length_penalty: options.LengthPenalty = 1.0,
-    n_best: Annotated[
-        int | None,
-        Option(metavar="N", help="Print N translations a line, as: line number, score, text."),
-    ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print a JSON object for each line.")] = False,
-    glossary: options.GlossaryFile = None,
-    engine: options.EngineName = "auto",
-    precision: options.Precision = "auto",
-    encoding: options.Encoding = None,
+    texts: tuple[str, ...],
+    model: Path | None,
+    input_file: Path | None,
+    output: Path | None,
+    to: str | None,
+    beam: int | None,
+    length_penalty: float,
+    glossary: Path | None,
+    engine: str,
+    precision: str,
+    n_best: int | None,
+    as_json: bool,
+    encoding: str | None,
 ) -> None:
-    """Translate text: one line out for each line in."""
+    """Translate each TEXT, or a file, or stdin: a line out for each line in."""
     from transformer_cli.engines import Search
     from transformer_cli.translator import Translator
 
@@ -54,7 +63,7 @@ def translate(
     n = 1 if n_best is None else n_best
     search = Search(n if beam is None else beam, n, length_penalty, scored=as_json or bool(n_best))
     with ExitStack() as stack:
-        lines = _decoded(texts) if texts else _read(input_file, encoding, stack)
+        lines = list(map(options.utf8, texts)) if texts else _read(input_file, encoding, stack)
         out: TextIO = sys.stdout
         if output:
             options.refuse_to_overwrite(
@@ -72,7 +81,7 @@ def translate(
             and not out.isatty()
             and (input_file or not sys.stdin.isatty())
         ):
-            chunks = _with_bar(chunks)
+            chunks = _with_bar(chunks, _count_lines(input_file, encoding))
 
         terms, number = None, 0
         for chunk in chunks:
@@ -89,15 +98,6 @@ def translate(
             out.flush()
 
 
-def _decoded(arguments: list[str]) -> list[str]:
-    try:  # in an ASCII locale Python hands over other bytes undecoded
-        return [argument.encode(errors="surrogateescape").decode() for argument in arguments]
-    except UnicodeError:
-        raise InputError(
-            "the text given is not UTF-8; put it in a file and use --input with --encoding"
-        ) from None
-
-
 def _read(path: Path | None, encoding: str | None, stack: ExitStack) -> Iterable[str | None]:
     # Unbuffered, because a thread waiting on a buffered stdin would hold its lock at exit.
     stream = (
@@ -109,10 +109,17 @@ def _read(path: Path | None, encoding: str | None, stack: ExitStack) -> Iterable
     return lines if stat.S_ISREG(os.stat(path or 0).st_mode) else with_pauses(lines)  # noqa: PTH116
 
 
-def _with_bar(chunks: Iterator[list[str]]) -> Iterator[list[str]]:
+def _count_lines(path: Path | None, encoding: str | None) -> int | None:
+    if not path or not path.is_file():
+        return None
+    with open_input(path) as stream:
+        return sum(1 for _ in read_lines(stream, str(path), encoding))
+
+
+def _with_bar(chunks: Iterator[list[str]], total: int | None) -> Iterator[list[str]]:
     from tqdm import tqdm
 
-    with tqdm(unit=" lines", delay=1, leave=False) as bar:
+    with tqdm(total=total, unit=" lines", delay=1, leave=False) as bar:
         for chunk in chunks:
             yield chunk
             bar.update(len(chunk))

@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import ctranslate2
 
 from transformer_cli.engines import Hypothesis, Search
 from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.files import replacing_folder
 from transformer_cli.text.vocabulary import EOS, NEVER_WRITTEN, Vocabularies
 
 
@@ -75,12 +75,8 @@ def converted(run: RunFolder, precision: str = "int8") -> Path:
     """The folder of the run's converted model, which is made first if it is missing or stale."""
     folder = run.converted_folder(precision)
     if not folder.is_dir():
-        with tempfile.TemporaryDirectory(dir=run.path, prefix=".converting") as scratch:
-            unfinished = Path(scratch) / "model"
-            unfinished.mkdir()
+        with replacing_folder(folder) as unfinished:
             write_converted(run, precision, unfinished)
-            with suppress(OSError):  # another process was quicker
-                unfinished.rename(folder)
         run.remove_converted_except(folder)
     return folder
 

@@ -70,7 +70,7 @@ class _Beams:
         next_log_probs.index_fill_(1, self._never_written, -torch.inf)
         if self.n_steps == 0:
             next_log_probs[:, EOS] = -torch.inf  # a translation is never empty
-        gains, tokens = (x.view(n_sentences, beam, -1) for x in _top(next_log_probs, beam))
+        gains, tokens = (x.view(n_sentences, beam, -1) for x in top_k(next_log_probs, beam))
         gains.masked_fill_(self.ended[..., None], -torch.inf)
         gains[..., 0].masked_fill_(self.ended, 0.0)
         tokens.masked_fill_(self.ended[..., None], PAD)
@@ -108,7 +108,7 @@ class _Beams:
         return log_probs / lengths.pow(self.search.length_penalty)
 
 
-def _top(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """`values.topk(k)`, several times faster on a CPU: the k best lie in the k best blocks."""
     n_rows, width = values.shape
     n_blocks = width // _BLOCK

@@ -24,6 +24,9 @@ class Embedding(nn.Module):
         super().__init__()
         self.tokens = nn.Embedding(vocabulary_size, d_model)
         self.scale = math.sqrt(d_model)
+        nn.init.normal_(
+            self.tokens.weight, std=1 / self.scale
+        )  # as large as the positions, once scaled
         self.register_buffer("position_table", sinusoids(MAX_POSITIONS, d_model), persistent=False)
         self.dropout = nn.Dropout(dropout)
 

@@ -24,7 +24,7 @@ class FeedForward(nn.Module):
 
 
 class Residual(nn.Module):
-    """Adds a sublayer's result to its input, with LayerNorm after the sum or before the sublayer."""
+    """Adds a sublayer's result to its input, with LayerNorm after the sum or before it all."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()

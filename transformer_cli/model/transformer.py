@@ -33,18 +33,6 @@ class Transformer(nn.Module):
             self.projection.weight = self.target_embedding.tokens.weight
             if target_size is None:
                 self.source_embedding.tokens.weight = self.projection.weight
-        self._initialize()
-
-    def _initialize(self) -> None:
-        import os
-
-        for embedding in self.source_embedding, self.target_embedding:
-            nn.init.normal_(
-                embedding.tokens.weight, std=float(os.environ.get("EMB", 1)) / embedding.scale
-            )
-        for name, weight in self.named_parameters():
-            if name.endswith("output.weight"):
-                weight.data.mul_(float(os.environ.get("OUT", 1)))
 
     def encode(self, source: Sentences) -> Memory:
         mask = padding_mask(source)

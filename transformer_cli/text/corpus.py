@@ -41,17 +41,21 @@ def _without_query(file: str) -> str:
     return file.partition("?")[0] if is_url(file) else file
 
 
+def sha256_of(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{path} is a pipe, which can be read only once; save it to a file")
+    with open_bytes(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _verified(path: Path, sha256: str | None) -> Path:
     if not os.access(path, os.R_OK) or path.is_dir():
         open_bytes(path)  # raises, with the reason
-    if sha256:
-        with open_bytes(path) as file:
-            actual = hashlib.file_digest(file, "sha256").hexdigest()
-        if actual != sha256.lower():
-            raise InputError(
-                f"{path} fails its checksum: its sha256 is {actual}, not {sha256}; "
-                "get the file again, or correct or remove sha256 in the config"
-            )
+    if sha256 and (actual := sha256_of(path)) != sha256.lower():
+        raise InputError(
+            f"{path} fails its checksum: its sha256 is {actual}, not {sha256}; "
+            "get the file again, or correct or remove sha256 in the config"
+        )
     return path
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from transformer_cli.errors import UserError
 from transformer_cli.text.normalize import Pair, normalize
+from transformer_cli.text.vocabulary import MAX_TOKENS
 
 _N_CLUES = 4000
 
@@ -42,7 +43,7 @@ class Languages:
     def max_length(self, source_length: int, reverse: bool) -> int:
         """The most tokens that a translation may have: twice the usual, and a few."""
         ratio = 1 / self.length_ratio if reverse else self.length_ratio
-        return round(2 * ratio * source_length) + 6
+        return min(round(2 * ratio * source_length) + 6, MAX_TOKENS)
 
 
 def count_clues(pairs: Iterable[Pair]) -> dict[str, float]:

@@ -27,7 +27,8 @@ def build_lexicon(pairs: Sequence[Pair]) -> dict[str, str]:
         [list(dict.fromkeys(w.output for w in words(s))) for s in side]
         for side in zip(*pairs, strict=True)
     ]
-    source_counts, target_counts = counts = [Counter(chain.from_iterable(side)) for side in sides]
+    counts = [Counter(chain.from_iterable(side)) for side in sides]
+    source_counts, target_counts = counts
     content = [
         [
             [w for w in sentence if _MIN_MEETINGS <= count[w] <= _MAX_SHARE * len(pairs)]

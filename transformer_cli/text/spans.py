@@ -14,7 +14,8 @@ SLOT = re.compile(f"[{SLOTS}]")
 
 # Scripts written without spaces: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
-WORD_CHARACTER = re.compile(rf"[^\W{UNSPACED}]")
+_WORD = rf"[^\W{UNSPACED}]"
+WORD_CHARACTER = re.compile(_WORD)
 
 _EMOJI = (
     "\u00a9\u00ae\u203c\u2049\u2122\u2139\u2190-\u21ff\u2300-\u23ff\u24c2\u25a0-\u27bf\u2934\u2935"
@@ -29,11 +30,11 @@ _KINDS = [
     # A URL may hold balanced brackets, but not the punctuation that follows it.
     rf"""(?<![A-Za-z])(?:[A-Za-z]{{2,10}}://|www\.)
          (?:{_URL_CHARACTER}|\({_URL_CHARACTER}*+\))+(?<![.,;:!?'’\]])""",
-    rf"(?<![^\W{UNSPACED}])(?<![.+%-])(?:[^\W{UNSPACED}]|[.+%'-]){{1,64}}+@[\w-]+(?:\.[^\W{UNSPACED}][A-Za-z0-9-]*)+",
+    rf"(?<!{_WORD}){_WORD}(?:{_WORD}|[.+%'-]){{0,63}}+@[\w-]+(?:\.{_WORD}(?:{_WORD}|-)*)+",
     r"\$?\{\{[^{}]{0,100}\}\}|\$?\{[^{}]{0,100}\}",
     r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+\#]?\d*(?:\.\d+)?l{0,2}[sdifuxXegc@]",
     r"</?[A-Za-z][^<>]{0,500}>",
-    rf"(?<![^\W{UNSPACED}])[A-Za-z]++[\d{_RAISED}][A-Za-z\d{_RAISED}]*(?:[.,]\d+)*",  # A4, mp3, m²
+    rf"(?<!{_WORD})[A-Za-z]++[\d{_RAISED}][A-Za-z\d{_RAISED}]*(?:[.,]\d+)*",  # A4, mp3, m²
     rf"(?:(?<![^\s(])[-+−])?[\d{_RAISED}]+(?:[.,:/-]\d+|[ \u00a0\u202f]\d{{3}}(?!\d))*[{_RAISED}{_EMOJI_PART}]*",
     rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
     rf"[{_RESERVED}]",

@@ -12,6 +12,8 @@ from transformer_cli.text.normalize import normalize
 from transformer_cli.text.spans import SLOTS
 
 if TYPE_CHECKING:
+    import regex
+
     from transformer_cli.config import VocabConfig
 
 # A source ends in EOS, or in REVERSE to ask a two-way model for the opposite direction.
@@ -19,19 +21,23 @@ PAD, UNKNOWN, BOS, EOS, REVERSE = range(5)
 NEVER_WRITTEN = [PAD, UNKNOWN, BOS, REVERSE]
 MAX_TOKENS = 1024  # in one sentence
 
-_GLUE = "\ufde0"  # in a word vocabulary: this punctuation mark touched its neighbour
+GLUE = "\ufde0"  # in a word vocabulary: this punctuation mark touched its neighbour
 _PUNCTUATION = rf"((?<! ))?([\p{{P}}\p{{S}}{SLOTS}])((?! ))?"
+_TOO_SMALL = "vocab.size {} cannot hold this corpus's characters; raise it to at least {}"
 
 
 class Vocabulary:
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=serialized)
-        self._whole_words = self._processor.piece_to_id("<0x00>") == UNKNOWN
+        self.whole_words = self._processor.piece_to_id("<0x00>") == UNKNOWN
 
     @classmethod
     def train(cls, sentences: Iterable[str], config: "VocabConfig") -> Self:
         whole_words = config.type == "word"
+        reserved = REVERSE + 1 + (0 if whole_words else 256 + len(SLOTS))
+        if config.size <= reserved:
+            raise ConfigError(_TOO_SMALL.format(config.size, reserved + 100))
         model = io.BytesIO()
         try:
             sentencepiece.SentencePieceTrainer.train(
@@ -55,10 +61,7 @@ class Vocabulary:
             )
         except RuntimeError as error:
             if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
-                raise ConfigError(
-                    f"vocab.size {config.size} cannot hold this corpus's characters; "
-                    f"raise it to at least {needed[1]}"
-                ) from error
+                raise ConfigError(_TOO_SMALL.format(config.size, needed[1])) from error
             raise
         return cls(model.getvalue())
 
@@ -70,11 +73,11 @@ class Vocabulary:
 
     def encode(self, sentences: Sequence[str]) -> list[list[int]]:
         """The ids of normalised sentences, without BOS or EOS."""
-        return list(self._processor.encode([_escape(s, self._whole_words) for s in sentences]))
+        return list(self._processor.encode([_escape(s, self.whole_words) for s in sentences]))
 
     def decode(self, sentences: list[list[int]]) -> list[str]:
         texts = self._processor.decode(sentences) if sentences else []
-        return [normalize(_unescape(text, self._whole_words)) for text in texts]
+        return [normalize(_unescape(text, self.whole_words)) for text in texts]
 
 
 class Vocabularies(NamedTuple):
@@ -97,12 +100,12 @@ def _escape(text: str, whole_words: bool) -> str:
     return text.replace("▁", "\n")
 
 
-def _split_off(mark: re.Match[str]) -> str:
-    before, after = ("" if mark[side] is None else _GLUE for side in (1, 3))
+def _split_off(mark: "regex.Match[str]") -> str:
+    before, after = ("" if mark[side] is None else GLUE for side in (1, 3))
     return f" {before}{mark[2]}{after} "
 
 
 def _unescape(text: str, whole_words: bool) -> str:
     if whole_words:
-        text = re.sub(f" ?{_GLUE} ?", "", text)
+        text = re.sub(f" ?{GLUE} ?", "", text)
     return text.replace("\n", "▁")

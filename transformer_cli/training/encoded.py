@@ -26,7 +26,7 @@ def append_examples(run: RunFolder, examples: Iterable[Example], vocabularies: V
         while chunk := list(islice(remaining, _EXAMPLES_AT_ONCE)):
             sources = vocabularies.source.encode([example.source for example in chunk])
             targets = vocabularies.target.encode([example.target for example in chunk])
-            sentences = []
+            sentences: list[list[int]] = []
             for example, source, target in zip(chunk, sources, targets, strict=True):
                 if len(source) <= MAX_TOKENS >= len(target):
                     source.append(REVERSE if example.reverse else EOS)
@@ -54,10 +54,13 @@ class EncodedCorpus:
         """These examples' sources (side 0) or targets (1), end to end, and their lengths."""
         lengths = self.lengths[examples, side].astype(np.int64)
         starts = self._starts[examples] + side * self.lengths[examples, 0]
-        places = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(
-            lengths.sum()
-        )
-        return np.asarray(self._tokens[places], dtype=np.int64), lengths
+        return np.asarray(self._tokens[ranges(starts, lengths)], dtype=np.int64), lengths
+
+
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """range(start, start + length) for each start and length, end to end."""
+    shifts: Indices = np.repeat(starts - (lengths.cumsum() - lengths), lengths)
+    return shifts + np.arange(len(shifts))
 
 
 def _id_type(vocabularies: Vocabularies) -> str:

@@ -1,6 +1,7 @@
 """A whole training job: start a run or find where it stopped, train, and leave a usable model."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -9,14 +10,14 @@ from typing import Any
 
 import torch
 
-from transformer_cli.config import Config, is_url
+from transformer_cli.config import Config, TrainingConfig, is_url
 from transformer_cli.config_file import load_config
 from transformer_cli.device import (
     choose_device,
     choose_dtype,
     describe,
-    flops_per_second,
     keep_freed_memory,
+    training_flops,
 )
 from transformer_cli.engines.ctranslate import converted
 from transformer_cli.errors import RunError
@@ -24,7 +25,8 @@ from transformer_cli.model.transformer import Transformer
 from transformer_cli.run_folder import CONFIG, RUNS, RunFolder
 from transformer_cli.training.batches import Sampler
 from transformer_cli.training.encoded import EncodedCorpus
-from transformer_cli.training.kernels import speed_up
+from transformer_cli.training.head_start import give_head_start
+from transformer_cli.training.kernels import compile_layers
 from transformer_cli.training.loop import Loop, Progress
 from transformer_cli.training.preparation import CorpusRecord, describe_inputs, prepare
 from transformer_cli.training.ranks import Ranks
@@ -84,28 +86,29 @@ def _set_up(
     """Leave `run` ready for its next step. Returns False if it has finished already."""
     inputs = describe_inputs(request)
     if restart or (first_request := run.read_record("request")) is None:
-        _start(run, request, inputs, ranks.count * flops_per_second(ranks.device, dtype))
+        _start(run, request, inputs, ranks.count * training_flops(ranks.device, dtype))
         return True
     _require_same_run(run, first_request, request, inputs)
     if run.read_record("outcome") is None:
         return True
     log.info(
-        f"{run} has finished training. Train it further with --init {run} and another --out, or afresh with --restart."
+        f"{run} has finished training. Train it further with --init {run} and another --out, "
+        "or afresh with --restart."
     )
     return False
 
 
-def _start(run: RunFolder, request: Config, inputs: dict[str, Any], peak_flops: float) -> None:
+def _start(run: RunFolder, request: Config, inputs: dict[str, Any], speed: float) -> None:
     parent = RunFolder.trained(request.training.init) if request.training.init else None
     if parent and parent.path.resolve() == run.path.resolve():
         raise RunError(
             f"--init would overwrite the model it starts from; give another --out than {run}"
         )
-    recipe = Recipe(request, peak_flops, parent.read_config() if parent else None)
+    recipe = Recipe(request, speed, parent.read_config() if parent else None)
     inputs = inputs | {"vocabulary_from": request.training.init}
     staged = run.staging()
     corpus = _reusable_corpus(run, inputs, recipe) if not parent else None
-    corpus = corpus or prepare(staged, request, inputs, recipe.vocabulary, parent)
+    corpus = corpus or prepare(staged, request, inputs, recipe, parent)
     plan = recipe.plan(corpus)
     staged.write_config(plan)
     staged.write_record("request", {"asked": _settings(request), "plan": _settings(plan)})
@@ -118,7 +121,10 @@ def _reusable_corpus(run: RunFolder, inputs: dict[str, Any], recipe: Recipe) -> 
         EncodedCorpus(run, run.read_vocabularies())
     except (RunError, ValueError):
         return None
-    if corpus.inputs != inputs or corpus.vocab != recipe.vocabulary(corpus.text):
+    same_choices = corpus.vocab == recipe.vocabulary(
+        corpus.text
+    ) and corpus.stride <= recipe.stride(corpus.text)
+    if corpus.inputs != inputs or not same_choices:
         return None
     log.info("The data has not changed; using its encoded form again.")
     return corpus
@@ -180,11 +186,13 @@ def _build_loop(
     config = plan.training.model_copy(update=request.training.model_dump(include=_FREE_TO_CHANGE))
     torch.manual_seed(config.seed)
     model = Transformer(plan.model, *vocabularies.sizes)
-    if config.init and not run.has_checkpoint():
-        model.load_state_dict(RunFolder.trained(config.init).read_model().state_dict())
-    speed_up(model.to(ranks.device), dtype)
-
     corpus = EncodedCorpus(run, vocabularies)
+    checkpoint = ranks.on_leader(run.read_checkpoint)
+    if not checkpoint:
+        model.load_state_dict(ranks.on_leader(lambda: _initial_weights(model, plan, corpus)))
+    learner = Learner(model.to(ranks.device), corpus, config, dtype, ranks)
+    if _is_long(config, corpus):
+        compile_layers(model, ranks.device)
     sizes = CorpusRecord.model_validate(run.read_record("corpus")).sizes
     parts = list(zip(sizes, (part.weight for part in plan.data.train), strict=True))
     sampler = Sampler(corpus, parts, config.batch_tokens, config.seed)
@@ -193,9 +201,26 @@ def _build_loop(
         f"Training on {describe(ranks.device, dtype)}"
         + (f", as {ranks.count} ranks." if ranks.count > 1 else ".")
     )
-    return Loop(
-        run, config, Learner(model, corpus, config, dtype, ranks), sampler, ranks, on_progress
-    )
+    loop = Loop(run, config, learner, sampler, ranks, on_progress)
+    if checkpoint:
+        loop.resume(*checkpoint)
+    return loop
+
+
+def _is_long(config: TrainingConfig, corpus: EncodedCorpus) -> bool:
+    """Whether the run will repay a minute of compiling."""
+    steps_an_epoch = int(corpus.lengths[:, 1].sum()) / config.batch_tokens
+    steps = min(config.max_steps or math.inf, (config.max_epochs or math.inf) * steps_an_epoch)
+    return steps >= 10_000 and (config.max_minutes or math.inf) >= 10
+
+
+def _initial_weights(
+    model: Transformer, plan: Config, corpus: EncodedCorpus
+) -> dict[str, torch.Tensor]:
+    if plan.training.init:
+        return RunFolder.trained(plan.training.init).read_model().state_dict()
+    give_head_start(model, corpus, plan.vocab.shared)
+    return model.state_dict()
 
 
 def _describe_plan(plan: Config, model: Transformer) -> str:
@@ -206,8 +231,9 @@ def _describe_plan(plan: Config, model: Transformer) -> str:
         "minutes": training.max_minutes,
     }
     return (
-        f"Model: {sum(p.numel() for p in model.parameters()) / 1e6:.1f}M parameters; d_model {shape.d_model}, "
-        f"{shape.n_layers} encoder and {shape.decoder_depth} decoder layers, dropout {shape.dropout}, "
+        f"Model: {sum(p.numel() for p in model.parameters()) / 1e6:.1f}M parameters; "
+        f"d_model {shape.d_model}, {shape.n_layers} + {shape.decoder_depth} layers, "
+        f"dropout {shape.dropout}, "
         f"{model.projection.out_features:,} {plan.vocab.type} tokens.\n"
         f"Budget: {' or '.join(f'{limit:g} {unit}' for unit, limit in limits.items() if limit)}; "
         f"batches of {training.batch_tokens:,} tokens, learning rate {training.learning_rate:g}."
@@ -221,5 +247,5 @@ def _finish(run: RunFolder, loop: Loop) -> None:
     with run.writing():
         converted(run)
     log.info(
-        f"Kept the weights of step {state.best['step']}, with validation BLEU {state.best['bleu']:.1f}."
+        "Kept the weights of step {step}, with validation BLEU {bleu:.1f}.".format_map(state.best)
     )

@@ -1,9 +1,40 @@
-"""Faster stand-ins for two of the model's modules on a CPU. They compute the same things."""
+"""Speed-ups applied to the model from outside. They compute the same things."""
+
+import shutil
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from transformer_cli.device import onednn_is_faster
 from transformer_cli.model.transformer import Transformer
+
+
+def speed_up(model: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
+    """On a CPU, swap in faster stand-ins for two kinds of module."""
+    for module in model.modules() if device.type == "cpu" else []:
+        if type(module) is nn.Dropout:
+            module.__class__ = CheapDropout
+        elif type(module) is nn.Linear and wants_onednn(device, dtype):
+            module.__class__ = OneDnnLinear
+
+
+def compile_layers(model: Transformer, device: torch.device) -> None:
+    """On CUDA, fuse the layers' small kernels. Layers of one kind share their compiled code."""
+    if device.type == "cuda" and find_spec("triton") and shutil.which("gcc"):
+        for layer in [*model.encoder, *model.decoder]:
+            layer.forward = _compiled_in_training(layer)  # type: ignore[method-assign]
+
+
+def _compiled_in_training(layer: nn.Module, backend: str = "inductor") -> Callable[..., Tensor]:
+    import torch._dynamo
+
+    torch._dynamo.config.suppress_errors = True  # a compiler fault must not end a run
+    eager = layer.forward
+    compiled = torch.compile(eager, dynamic=True, backend=backend)
+    return lambda *inputs: (compiled if layer.training else eager)(*inputs)
 
 
 class CheapDropout(nn.Dropout):
@@ -19,8 +50,27 @@ class CheapDropout(nn.Dropout):
         return input * mask.to(input.dtype)
 
 
-def speed_up(model: Transformer, dtype: torch.dtype) -> None:
-    for parent in list(model.modules()):
-        for name, child in parent.named_children():
-            if type(child) is nn.Dropout:
-                setattr(parent, name, CheapDropout(child.p))
+def wants_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    return device.type == "cpu" and dtype == torch.float32 and onednn_is_faster()
+
+
+def onednn_product(a: Tensor, b: Tensor) -> Tensor:
+    """a @ b"""
+    return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
+
+
+class OneDnnLinear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return _OneDnnLinear.apply(input, self.weight)
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        return onednn_product(x, weight.T)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        x, weight = context.saved_tensors
+        return onednn_product(gradient, weight), onednn_product(gradient.T, x)

@@ -7,8 +7,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -75,10 +75,16 @@ class Loop:
         self._clock_start = self._last_saved = 0.0
         self._last_report = 0.0, 0
 
+    def resume(self, tensors: dict[str, Tensor], state: dict[str, Any]) -> None:
+        self._learner.load_state(tensors)
+        self.state = replace(State(**state), place=Place(*state["place"]))
+        log.info(f"Resuming at step {self.state.step}.")
+
     def run(self, started: float) -> None:
         """Train to the end. `started` is when the command began, by `time.monotonic`."""
-        self._resume(started)
         config, state = self._config, self.state
+        self._ranks.on_leader(lambda: self._run.forget_metrics_after(state.step))
+        self._start_clock(started)
         assert config.learning_rate and config.validate_every, "the recipe sets these"
         with _noting_signals() as signals:
             for examples, place in self._sampler.batches_from(state.place):
@@ -103,6 +109,7 @@ class Loop:
                     state.best, state.stalls, state.validation_seconds = self._ranks.on_leader(
                         self._validate
                     )
+                    self._last_report = self._seconds(), state.tokens
                     if done == 1:
                         return
                     if state.stalls >= config.patience:
@@ -117,14 +124,8 @@ class Loop:
                     )
                     raise KeyboardInterrupt
 
-    def _resume(self, started: float) -> None:
-        if checkpoint := self._ranks.on_leader(self._run.read_checkpoint):
-            tensors, saved = checkpoint
-            self._learner.load_state(tensors)
-            self.state = State(**saved | {"place": Place(*saved["place"])})
-            log.info(f"Resuming at step {self.state.step}.")
+    def _start_clock(self, started: float) -> None:
         state = self.state
-        self._ranks.on_leader(lambda: self._run.forget_metrics_after(state.step))
         self._clock_start = (time.monotonic() - state.seconds) if state.step else started
         [state.seconds] = self._ranks.highest(self._seconds())
         state.preparation_seconds = state.preparation_seconds or state.seconds

@@ -7,6 +7,8 @@ their own gradient in place while the processor's cache still holds them.
 import torch
 from torch import Tensor
 
+from transformer_cli.training.kernels import onednn_product, wants_onednn
+
 _LOGITS_AT_ONCE = {"cpu": 2**21}
 _LOGITS_AT_ONCE_ON_A_GPU = 2**27
 
@@ -26,13 +28,14 @@ def loss_and_gradients(
     weight_gradient = (states_sum * (-smoothing / n_classes)).repeat(n_classes, 1)
     states_gradients = []
     weight = weight.to(dtype)
+    product = onednn_product if wants_onednn(states.device, dtype) else torch.mm
     n_rows = max(
         128, _LOGITS_AT_ONCE.get(states.device.type, _LOGITS_AT_ONCE_ON_A_GPU) // n_classes
     )
     for rows, wanted in zip(
         states.to(dtype).split(n_rows), labels[:, None].split(n_rows), strict=True
     ):
-        logits = (rows @ weight.T).to(loss.dtype)
+        logits = product(rows, weight.T).to(loss.dtype)
         label_logits = logits.gather(1, wanted)
         highest = logits.amax(1, keepdim=True)
         gradient = torch.softmax(logits, 1, out=logits)
@@ -41,9 +44,9 @@ def loss_and_gradients(
         gradient = gradient.scatter_add_(1, wanted, torch.full_like(highest, smoothing - 1)).to(
             dtype
         )
-        states_gradients.append(gradient @ weight)
-        if dtype == weight_gradient.dtype:
+        states_gradients.append(product(gradient, weight))
+        if product is torch.mm and dtype == weight_gradient.dtype:
             weight_gradient.addmm_(gradient.T, rows)
         else:
-            weight_gradient += gradient.T @ rows
+            weight_gradient += product(gradient.T, rows)
     return loss, torch.cat(states_gradients) - smoothing * mean_row, weight_gradient

@@ -7,7 +7,6 @@ All weights are views of one flat tensor, and so are all gradients. Clipping, av
 summing over ranks are then one call each, and matrices of one shape form a batch without a copy.
 """
 
-import os
 from itertools import groupby
 
 import torch
@@ -17,31 +16,24 @@ from torch.optim.adamw import adamw
 from transformer_cli.config import TrainingConfig
 from transformer_cli.model.transformer import Transformer
 
-_MOMENTUM = float(os.environ.get("MOM", 0.9))
-_ADAM_BETAS = float(os.environ.get("B1", 0.9)), float(os.environ.get("B2", 0.98))
+MOMENTUM = 0.8
+ADAM_BETAS = 0.9, 0.98
+ADAM_RATE_BESIDE_MUON = 0.5
 _MAX_GRADIENT_NORM = 1.0
 _MUON_BATCH_ELEMENTS = {"cpu": 2**21}
 _MUON_BATCH_ELEMENTS_ON_A_GPU = 2**26
 
 # Each (a, b, c) makes a s + b s³ + c s⁵ the best approximation of 1 on the range of singular
 # values s that the one before it leaves. Together they take [0.01, 1] to within 0.3 of 1.
-_POLYNOMIALS = {
-    "3": [(7.9424, -22.2873, 15.8239), (3.6168, -2.6555, 0.5127), (2.6681, -1.9508, 0.4363)],
-    "2": [(7.5738, -20.8915, 14.7576), (3.2065, -2.3608, 0.4805)],
-    "5": [
-        (8.2632, -23.5042, 16.7541),
-        (4.0753, -2.9727, 0.5476),
-        (3.6967, -2.7115, 0.5188),
-        (2.7951, -2.0507, 0.4469),
-        (1.997, -1.3658, 0.3768),
-    ],
-}[os.environ.get("NS", "3")]
+_POLYNOMIALS = [(7.9424, -22.2873, 15.8239), (3.6168, -2.6555, 0.5127), (2.6681, -1.9508, 0.4363)]
 
 
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Move the singular values of each matrix in (n, rows, columns) towards 1."""
     tall = matrices.size(1) > matrices.size(2)
-    x = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(min=1e-20)
+    x: Tensor = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(
+        min=1e-20
+    )
     for iteration, (a, b, c) in enumerate(_POLYNOMIALS):
         gram = x.mT @ x if tall else x @ x.mT
         scale: Tensor | float = 1.0
@@ -96,14 +88,14 @@ class Optimizer:
         rate = finite * learning_rate
         self.weights[: self._n_decayed] *= 1 - rate * self._weight_decay
         self._muon_step(rate)
-        self._adam_step(rate * float(os.environ.get("ALR", 1)))
+        self._adam_step(rate * ADAM_RATE_BESIDE_MUON if self._muon_batches else rate)
         self.gradients.zero_()
         return finite
 
     def _muon_step(self, rate: Tensor) -> None:
         for weights, gradients, momentum in self._muon_batches:
-            momentum.lerp_(gradients, 1 - _MOMENTUM)
-            nesterov = gradients.lerp_(momentum, _MOMENTUM)
+            momentum.lerp_(gradients, 1 - MOMENTUM)
+            nesterov = gradients.lerp_(momentum, MOMENTUM)
             # This size matches AdamW's typical update, so one learning rate serves both.
             size = 0.2 * max(weights.shape[1:]) ** 0.5
             weights.addcmul_(orthogonalize(nesterov.to(self._muon_dtype)), rate, value=-size)
@@ -119,8 +111,8 @@ class Optimizer:
             [self._adam_steps],
             fused=True,
             amsgrad=False,
-            beta1=_ADAM_BETAS[0],
-            beta2=_ADAM_BETAS[1],
+            beta1=ADAM_BETAS[0],
+            beta2=ADAM_BETAS[1],
             lr=rate,
             weight_decay=0.0,
             eps=1e-9,

@@ -1,14 +1,13 @@
 """From the corpora that a config names to a vocabulary, a validation set and encoded examples."""
 
-import hashlib
 import logging
 import random
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import numpy as np
 from pydantic import BaseModel
@@ -17,9 +16,8 @@ from transformer_cli.config import Config, Corpus, DataConfig, VocabConfig
 from transformer_cli.errors import InputError
 from transformer_cli.run_folder import RunFolder
 from transformer_cli.text.cleaning import Cleaner
-from transformer_cli.text.corpus import local_files, read_pairs
+from transformer_cli.text.corpus import local_files, read_pairs, sha256_of
 from transformer_cli.text.examples import ExampleMaker
-from transformer_cli.text.files import open_bytes
 from transformer_cli.text.languages import Languages, count_clues
 from transformer_cli.text.lexicon import build_lexicon
 from transformer_cli.text.normalize import Pair
@@ -39,7 +37,7 @@ class TextFacts(BaseModel):
     """What is known of the training text before it has a vocabulary."""
 
     pairs: int
-    words: int  # on both sides; estimated from the length in bytes, so that it suits any script
+    words: int  # on both sides; estimated from the bytes, which suits any script
     alphabet: int
 
 
@@ -49,10 +47,17 @@ class CorpusRecord(BaseModel):
     inputs: dict[str, Any]
     text: TextFacts
     vocab: VocabConfig
+    stride: int  # one pair in this many was encoded
     cleaning: dict[str, Any]
     sizes: list[int]  # examples from each corpus
     source_tokens: int  # in one epoch
     target_tokens: int
+
+
+class Choices(Protocol):
+    def vocabulary(self, text: TextFacts) -> VocabConfig: ...
+
+    def stride(self, text: TextFacts) -> int: ...
 
 
 def describe_inputs(config: Config) -> dict[str, Any]:
@@ -61,7 +66,7 @@ def describe_inputs(config: Config) -> dict[str, Any]:
     for split in "train", "valid", "test":
         inputs[split] = [
             corpus.model_dump(exclude={"files"})
-            | {"sha256": list(map(_sha256, local_files(corpus)))}
+            | {"sha256": list(map(sha256_of, local_files(corpus)))}
             for corpus in getattr(config.data, split)
         ]
     return inputs | {"seed": config.training.seed}
@@ -71,7 +76,7 @@ def prepare(
     run: RunFolder,
     config: Config,
     inputs: dict[str, Any],
-    choose_vocab: Callable[[TextFacts], VocabConfig],
+    choices: Choices,
     parent: RunFolder | None,
 ) -> CorpusRecord:
     """Read, clean and encode the data into `run`. A `parent` lends its vocabulary."""
@@ -93,7 +98,9 @@ def prepare(
         sample = spool.sample()
         log.info(cleaner.summary.describe())
         log.info(
-            f"The first is {data.source}: {spool.first[0]}\n             {data.target}: {spool.first[1]}"
+            "The first is\n  {}: {}\n  {}: {}".format(
+                data.source, spool.first[0], data.target, spool.first[1]
+            )
         )
 
         held_out: set[str] = set()
@@ -101,14 +108,16 @@ def prepare(
             valid, held_out = _hold_out(sample, sum(counts))
             sample = [pair for pair in sample if held_out.isdisjoint(pair)]
         text = _measure(sample, sum(counts))
-        vocab = choose_vocab(text)
+        vocab, stride = choices.vocabulary(text), choices.stride(text)
+        if stride > 1:
+            log.info(f"The time allows only a part of the corpus; using one pair in {stride}.")
         maker = ExampleMaker(data, build_lexicon(_up_to(_LEXICON_CHARACTERS, sample)), seed)
         vocabularies = (
             parent.read_vocabularies() if parent else _train_vocabularies(sample, maker, vocab)
         )
         sizes = [
             append_examples(run, maker.examples(filter(held_out.isdisjoint, pairs)), vocabularies)
-            for pairs in spool.read(counts)
+            for pairs in spool.read(counts, stride)
         ]
     if not any(sizes):
         raise InputError(
@@ -117,9 +126,8 @@ def prepare(
 
     lengths = EncodedCorpus(run, vocabularies).lengths
     by_corpus = zip(data.train, np.split(lengths, np.cumsum(sizes)[:-1]), strict=True)
-    n_source, n_target = map(
-        round, sum(c.weight * part.sum(0, dtype=np.int64) for c, part in by_corpus)
-    )
+    totals = [corpus.weight * part.sum(0, dtype=np.int64) for corpus, part in by_corpus]
+    n_source, n_target = map(round, np.sum(totals, axis=0))
     run.write_vocabularies(vocabularies)
     run.write_languages(
         _languages(data, sample, vocabularies, longest=np.quantile(lengths[:, 0], 0.999))
@@ -130,6 +138,7 @@ def prepare(
         inputs=inputs,
         text=text,
         vocab=vocab,
+        stride=stride,
         cleaning=asdict(cleaner.summary),
         sizes=sizes,
         source_tokens=n_source,
@@ -165,10 +174,10 @@ class _Spool:
     def sample(self) -> list[Pair]:
         return self._random.sample(self._sample, len(self._sample))
 
-    def read(self, counts: list[int]) -> Iterator[Iterator[Pair]]:
+    def read(self, counts: list[int], stride: int) -> Iterator[Iterator[Pair]]:
         self._file.seek(0)
         for count in counts:
-            yield (line[:-1].partition("\t")[::2] for line in islice(self._file, count))
+            yield (line[:-1].partition("\t")[::2] for line in islice(self._file, 0, count, stride))
 
 
 def _read_whole(corpora: list[Corpus], data: DataConfig) -> list[Pair]:
@@ -234,8 +243,3 @@ def _up_to(n_characters: int, pairs: list[Pair]) -> list[Pair]:
 
 def _names(corpora: list[Corpus]) -> str:
     return ", ".join(file for corpus in corpora for file in corpus.files)
-
-
-def _sha256(path: Any) -> str:
-    with open_bytes(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]

@@ -1,6 +1,6 @@
 """Chooses what the user left open, from the corpus, the budget and the machine's speed.
 
-docs/recipe.md gives these rules in words, and the experiments behind them.
+docs/recipe.md gives these rules in words.
 """
 
 import math
@@ -8,25 +8,34 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from transformer_cli.config import Config, ModelConfig, Section, TrainingConfig, VocabConfig
+from transformer_cli.errors import ConfigError
 from transformer_cli.training.preparation import CorpusRecord, TextFacts
-from transformer_cli.training.validation import MAX_TOKENS as MAX_VALIDATION_TOKENS
+from transformer_cli.training.validation import MAX_TOKENS as VALIDATION_TOKENS
 
-DEFAULT_STEPS = 2000
-_SHARE_OF_PEAK = 0.6  # of the machine's matrix speed, that goes into the model
+_DEFAULT_STEPS = 2000
+_MAX_EPOCHS = 200
+_TOKENS_A_WEIGHT = 2.2  # the least training that makes a weight worth having
+_WEIGHTS_A_TOKEN = 12  # the most weights that a corpus's tokens can pin down
+_FINE_TUNING_RATE = 0.3
 
-# d_model, encoder layers, decoder layers. The decoder is shallow since it runs once a token.
-_SHAPES = [
-    (64, 2, 1),
-    (96, 2, 1),
-    (128, 2, 1),
-    (128, 3, 2),
-    (192, 3, 2),
-    (256, 4, 2),
-    (384, 6, 2),
-    (512, 6, 3),
-    (768, 8, 3),
-    (1024, 12, 3),
-]
+# The decoder stays shallow, since translating runs it once for each token.
+_MODELS = [
+    ModelConfig(
+        d_model=d_model, d_ff=d_ff, n_heads=n_heads, n_layers=n_encoder, n_decoder_layers=n_decoder,
+        norm="pre", tie_embeddings=True,
+    )
+    for d_model, d_ff, n_heads, n_encoder, n_decoder in [
+        (96, 192, 4, 2, 1),
+        (128, 256, 4, 3, 1),
+        (128, 256, 4, 3, 2),
+        (160, 320, 4, 4, 2),
+        (192, 512, 4, 4, 2),
+        (256, 768, 4, 5, 2),
+        (384, 1536, 6, 6, 2),
+        (512, 2048, 8, 6, 3),
+        (768, 3072, 12, 8, 3),
+    ]
+]  # fmt: skip
 
 S = TypeVar("S", bound=Section)
 
@@ -34,35 +43,44 @@ S = TypeVar("S", bound=Section)
 @dataclass(frozen=True)
 class Recipe:
     config: Config  # as the user gave it
-    peak_flops: float  # a second, over all ranks
+    flops_per_second: float  # that all ranks together can put into the model
     parent: Config | None = None  # of the model to fine-tune
-
-    @property
-    def _is_automatic(self) -> bool:
-        return self.config.model is None
 
     def vocabulary(self, text: TextFacts) -> VocabConfig:
         if self.parent:
             return self.parent.vocab
-        if not self._is_automatic:
+        if self.config.model:
             return self.config.vocab
-        size = _clamp(6 * math.sqrt(text.words), 1000, 32_000)
-        return _fill(self.config.vocab, size=int(round(size + text.alphabet, -2)))
+        flops = self._flops(self._with_budget(text))
+        ceiling = 9000 if flops < 1e15 else 16_000 if flops < 1e17 else 32_000
+        # One a side makes the output layer smaller. Sharing lets a large model copy rare names.
+        vocab = _fill(self.config.vocab, shared=self.config.data.both_directions or flops >= 1e15)
+        size = _clamp(8.5 * math.sqrt(text.words), 1200, ceiling) * (1 if vocab.shared else 0.65)
+        return _fill(vocab, size=int(round(size + text.alphabet, -2)))
+
+    def stride(self, text: TextFacts) -> int:
+        """Encode one pair in this many, when time would not let even a small model see more."""
+        minutes = self._with_budget(text).max_minutes or math.inf
+        words_in_reach = 60 * minutes * self.flops_per_second / 2e6
+        return max(1, int(text.words / max(words_in_reach, 2e6)))
 
     def plan(self, corpus: CorpusRecord) -> Config:
         """The config with nothing left open."""
         training = self._with_budget(corpus.text)
-        model = self.config.model or self._model(corpus, training)
+        model = self._shape(corpus, training)
         tokens = self._tokens(model, corpus, training)
-        if self._is_automatic:
-            training = _fill(training, batch_tokens=1024)
+        if not self.config.model:
+            model = model.model_copy(update={"dropout": _dropout(tokens / corpus.target_tokens)})
+            if not training.max_steps:
+                training = _fill(training, batch_tokens=_batch_tokens(tokens, corpus))
         steps = tokens / training.batch_tokens
+        rate = _learning_rate(model, training.optimizer, steps)
+        # At most 20 validations, and at least 3; between those, as many as cost 4% of the run.
+        affordable = 25 * VALIDATION_TOKENS / training.batch_tokens
         training = _fill(
             training,
-            learning_rate=0.005,
-            validate_every=math.ceil(
-                max(steps / 20, min(steps / 3, 25 * MAX_VALIDATION_TOKENS / training.batch_tokens))
-            ),
+            learning_rate=float(f"{rate * (_FINE_TUNING_RATE if self.parent else 1):.2g}"),
+            validate_every=math.ceil(_clamp(affordable, min(steps / 20, 5000), steps / 3)),
         )
         return self.config.model_copy(
             update={"vocab": corpus.vocab, "model": model, "training": training}
@@ -70,39 +88,74 @@ class Recipe:
 
     def _with_budget(self, text: TextFacts) -> TrainingConfig:
         training = self.config.training
-        if training.max_steps or training.max_epochs or training.max_minutes:
+        if self.config.model:
+            has_budget = training.max_steps or training.max_epochs or training.max_minutes
+            return training if has_budget else _fill(training, max_steps=_DEFAULT_STEPS)
+        if training.max_steps or training.max_epochs:
             return training
-        if not self._is_automatic:
-            return _fill(training, max_steps=DEFAULT_STEPS)
-        return _fill(training, max_minutes=5)
+        minutes = round(_clamp(math.sqrt(text.words) / 100, 1, 60))
+        return _fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
-    def _model(self, corpus: CorpusRecord, training: TrainingConfig) -> ModelConfig:
-        return ModelConfig(
-            d_model=128,
-            d_ff=512,
-            n_heads=4,
-            n_layers=3,
-            n_decoder_layers=2,
-            norm="pre",
-            tie_embeddings=True,
-        )
+    def _shape(self, corpus: CorpusRecord, training: TrainingConfig) -> ModelConfig:
+        if self.parent and self.parent.model:
+            return _inherit(self.parent.model, self.config.model)
+        justified = [
+            model
+            for model in _MODELS
+            if _TOKENS_A_WEIGHT * sum(_weights(model)) <= self._tokens(model, corpus, training)
+            and sum(_weights(model)) <= _WEIGHTS_A_TOKEN * corpus.target_tokens
+        ]
+        return self.config.model or (justified or _MODELS[:1])[-1]
+
+    def _flops(self, training: TrainingConfig) -> float:
+        """The time budget in arithmetic, or 0 if there is none."""
+        return 60 * (training.max_minutes or 0) * self.flops_per_second
 
     def _tokens(self, model: ModelConfig, corpus: CorpusRecord, training: TrainingConfig) -> float:
-        """How many target tokens the budget buys."""
-        speed = _SHARE_OF_PEAK * self.peak_flops / flops_per_token(model, corpus)
+        """How many target tokens the budget buys. Training costs six operations a weight."""
+        for_source, for_target = _weights(model)
+        sources_a_target = corpus.source_tokens / corpus.target_tokens
+        cost = 6 * (for_source * sources_a_target + for_target + model.d_model * corpus.vocab.size)
         return min(
             (training.max_steps or math.inf) * training.batch_tokens,
             (training.max_epochs or math.inf) * corpus.target_tokens,
-            (training.max_minutes or math.inf) * 60 * speed,
+            (self._flops(training) or math.inf) / cost,
         )
 
 
-def flops_per_token(model: ModelConfig, corpus: CorpusRecord) -> float:
-    """To train on one target token: six for each weight that it, or its source, passes."""
-    d, feed_forward = model.d_model, 2 * model.d_model * model.d_ff
-    source = model.n_layers * (4 * d * d + feed_forward) + model.decoder_depth * 2 * d * d
-    target = model.decoder_depth * (6 * d * d + feed_forward) + d * corpus.vocab.size
-    return 6 * (source * corpus.source_tokens / corpus.target_tokens + target)
+def _weights(model: ModelConfig) -> tuple[int, int]:
+    """How many of the layers' weights a source token passes, and how many a target token."""
+    square, feed_forward = model.d_model**2, 2 * model.d_model * model.d_ff
+    encoder, keys_values = (
+        model.n_layers * (4 * square + feed_forward),
+        model.decoder_depth * 2 * square,
+    )
+    return encoder + keys_values, model.decoder_depth * (6 * square + feed_forward)
+
+
+def _inherit(parent: ModelConfig, wanted: ModelConfig | None) -> ModelConfig:
+    changes = wanted.model_dump(exclude_unset=True) if wanted else {}
+    for key, value in changes.items():
+        if not key.endswith("dropout") and value != getattr(parent, key):
+            raise ConfigError(
+                f"model.{key} is {getattr(parent, key)} in the model to fine-tune, and cannot change"
+            )
+    return parent.model_copy(update=changes)
+
+
+def _dropout(epochs: float) -> float:
+    """None while most of what the model sees is new, then more as the epochs double."""
+    return round(_clamp(0.07 * math.log2(epochs / 3), 0.0, 0.3), 2)
+
+
+def _batch_tokens(tokens: float, corpus: CorpusRecord) -> int:
+    wanted = min(0.8 * math.sqrt(tokens), corpus.target_tokens / 16)
+    return 128 * round(_clamp(wanted, 512, 32_768) / 128)
+
+
+def _learning_rate(model: ModelConfig, optimizer: str, steps: float) -> float:
+    rate = 0.01 * min(1.0, 128 / model.d_model) * min(1.0, 1500 / steps) ** 0.25
+    return float(rate * (0.4 if optimizer == "adamw" else 1) * (0.5 if model.norm == "post" else 1))
 
 
 def _fill(section: S, **choices: Any) -> S:

@@ -2,7 +2,6 @@
 
 import logging
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,6 +11,7 @@ from transformer_cli.errors import ConfigError
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.training.batches import Batch, make_batch
 from transformer_cli.training.encoded import EncodedCorpus, Indices
+from transformer_cli.training.kernels import speed_up
 from transformer_cli.training.loss import loss_and_gradients
 from transformer_cli.training.optimizer import Optimizer
 from transformer_cli.training.ranks import Ranks
@@ -32,6 +32,7 @@ class Learner:
         dtype: torch.dtype,
         ranks: Ranks,
     ) -> None:
+        speed_up(model, ranks.device, dtype)
         self.model = model
         self.dtype = dtype
         self.optimizer = Optimizer(model, config, dtype)
@@ -86,9 +87,7 @@ class Learner:
                     ) from None
             self.optimizer.gradients.zero_()
             self._tokens_a_pass = max(1, n_tokens // (2 * n_passes))
-            log.info(
-                f"A batch does not fit in memory; it now goes in {2 * n_passes} parts, with the same result."
-            )
+            log.info(f"A batch does not fit in memory, so it goes in {2 * n_passes} parts.")
 
     def _backpropagate(self, batch: Batch, weight: Tensor) -> Tensor:
         with autocast(self._ranks.device, self.dtype):

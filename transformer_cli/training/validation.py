@@ -6,9 +6,10 @@ from typing import NamedTuple
 import torch
 
 from transformer_cli.engines.pytorch import TorchEngine
-from transformer_cli.evaluation import evaluate
+from transformer_cli.evaluation import Scorer, perplexity
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.normalize import Pair
 from transformer_cli.translator import Translator
 
 MAX_TOKENS = 8000  # of a larger validation set, an even spread of about this many is used
@@ -28,10 +29,8 @@ class Validator:
         languages, vocabularies = run.read_languages(), run.read_vocabularies()
         self._translator = Translator(TorchEngine(model, dtype), vocabularies, languages)
         pairs = list(filter(all, run.read_pairs("valid")))
-        n_directions = 1 + languages.both_directions
-        n_tokens = n_directions * sum(
-            len(ids) + 1 for ids in vocabularies.target.encode([t for _, t in pairs])
-        )
+        targets = vocabularies.target.encode([target for _, target in pairs])
+        n_tokens = (1 + languages.both_directions) * sum(len(ids) + 1 for ids in targets)
         stride = max(1, round(n_tokens / MAX_TOKENS))
         self.n_tokens = n_tokens // stride
         self._sets = {languages.target: pairs[::stride]}
@@ -41,15 +40,18 @@ class Validator:
     def __call__(self) -> Validation:
         """For a two-way model, the mean of the two directions."""
         self._model.eval()
-        results = [evaluate(self._translator, pairs, to) for to, pairs in self._sets.items()]
+        results = [self._one_way(pairs, to) for to, pairs in self._sets.items()]
         self._model.train()
-        samples = [
-            (source, translation)
-            for pairs, result in zip(self._sets.values(), results, strict=True)
-            for (source, _), translation in zip(
-                pairs[:_N_SAMPLES], result.translations, strict=False
-            )
-        ]
-        scores = zip(*((r.bleu, r.chrf, r.perplexity) for r in results), strict=True)
-        bleu, chrf, perplexity = map(fmean, scores)
-        return Validation(bleu, chrf, perplexity, samples)
+        bleu, chrf, perplexities, samples = zip(*results, strict=True)
+        return Validation(
+            fmean(bleu), fmean(chrf), fmean(perplexities), [s for some in samples for s in some]
+        )
+
+    def _one_way(self, pairs: list[Pair], to: str) -> Validation:
+        sources, references = zip(*pairs, strict=True)
+        translations = self._translator.translate(sources, to=to)
+        return Validation(
+            *Scorer([references]).scores(translations),
+            perplexity(self._translator.score(pairs, to=to)),
+            list(zip(sources, translations, strict=True))[:_N_SAMPLES],
+        )

@@ -1,0 +1,218 @@
+"""The commands, run as a user runs them."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import COMMAND, DATA
+from tests.test_engines import PAIRS
+
+BEER, BIER = "I want a beer.", "Ich möchte ein Bier."
+
+
+def imported(*arguments):
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+
+
+def test_help_and_translate_do_without_torch(toy_run):
+    assert imported("--help") & {"torch", "pydantic", "click"} == {"click"}
+    translating = imported("translate", "--model", toy_run, "--engine", "ctranslate2", BEER)
+    assert translating & {"torch", "pydantic", "ctranslate2"} == {"ctranslate2"}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "direction"),
+    [("ich mochte ein bier", BEER, "de to en"), (BEER, BIER, "en to de")],
+)
+def test_the_latest_run_translates_in_the_direction_of_the_input(
+    toy_run, tmp_path, cli, text, expected, direction
+):
+    shutil.copytree(toy_run, tmp_path / "runs" / "moved")
+    result = cli(
+        "translate",
+        text,
+        cwd=tmp_path,
+        env={"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"},
+    )
+    assert result.stdout == f"{expected}\n"
+    assert direction in result.stderr
+    assert "moved" in result.stderr
+
+
+def test_a_file_and_stdin_give_a_line_for_each_line(toy_run, tmp_path, cli):
+    text, expected = (
+        f"\n{BEER}\r\n  {BEER} {BEER}\n42\n{BEER}",
+        f"\n{BIER}\n  {BIER} {BIER}\n42\n{BIER}\n",
+    )
+    (tmp_path / "in").write_bytes(text.encode("utf-8-sig"))
+    cli(
+        "translate",
+        "--model",
+        toy_run,
+        "--input",
+        "in",
+        "--output",
+        "out",
+        "--beam",
+        3,
+        cwd=tmp_path,
+    )
+    assert (tmp_path / "out").read_text(encoding="utf-8") == expected
+    assert cli("translate", input=text, env={"TRANSFORMER_MODEL": str(toy_run)}).stdout == expected
+
+
+def test_n_best_json_and_glossary(toy_run, tmp_path, cli):
+    (tmp_path / "terms.tsv").write_text("de\ten\nPils\tbeer\n")
+    record = json.loads(cli("translate", "--model", toy_run, "--n-best", 3, "--json", BEER).stdout)
+    rows = [
+        row.split("\t")
+        for row in cli("translate", "--model", toy_run, "--n-best", 3, BEER).stdout.splitlines()
+    ]
+    assert (record["source"], record["translation"], len(rows)) == (BEER, BIER, 3)
+    assert [(r["score"], r["translation"]) for r in record["n_best"]] == [
+        (float(s), t) for _, s, t in rows
+    ]
+    assert (
+        "Pils"
+        in cli("translate", "--model", toy_run, "--glossary", tmp_path / "terms.tsv", BEER).stdout
+    )
+
+
+def test_a_slow_pipe_is_answered_line_by_line_and_a_closed_one_is_quiet(toy_run):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(
+        [*COMMAND, "translate", "--model", toy_run, "--to", "de"], encoding="utf-8", **pipes
+    ) as process:
+        for _ in range(2):
+            print(BEER, file=process.stdin, flush=True)
+            assert process.stdout.readline() == f"{BIER}\n"
+        process.stdout.close()
+        print(BEER, file=process.stdin, flush=True)
+        assert process.stderr.read() == ""
+
+
+def test_output_is_whole_or_untouched(toy_run, tmp_path, cli):
+    (tmp_path / "in").write_bytes(b"Go.\n" * 9000 + b"\xff\n")
+    (tmp_path / "out").write_text("precious")
+    assert (
+        "line 9001"
+        in cli(
+            "translate", "--model", toy_run, "--input", "in", "--output", "out", cwd=tmp_path
+        ).stderr
+    )
+    assert (
+        cli(
+            "translate", "--model", toy_run, "--input", "out", "--output", "./out", cwd=tmp_path
+        ).returncode
+        == 2
+    )
+    assert (tmp_path / "out").read_text() == "precious"
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["in", "out"]
+
+
+def sacrebleu(*arguments, cwd):
+    command = [sys.executable, "-m", "sacrebleu", *arguments, "-m", "bleu", "chrf", "-w", "3"]
+    return subprocess.run(
+        command, cwd=cwd, capture_output=True, check=True, encoding="utf-8"
+    ).stdout
+
+
+def test_scores_intervals_and_p_values_equal_the_sacrebleu_commands(toy_run, tmp_path, cli):
+    sources, references = zip(*PAIRS[:120], strict=True)
+    texts = {
+        "test.en": sources,
+        "test.de": [r.replace("ein", "das") for r in references],
+        "second": [r.replace("e ", "er ") for r in references],
+    }
+    texts["other"] = [r.replace("Die", "Der").replace("ein ", "das ") for r in references]
+    for name, lines in texts.items():
+        (tmp_path / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    cli("translate", "--model", toy_run, "--input", "test.en", "--output", "ours", cwd=tmp_path)
+    arguments = (
+        "evaluate",
+        "test.en",
+        "test.de",
+        "--model",
+        toy_run,
+        "--reference",
+        "second",
+        "--hypotheses",
+        "other",
+    )
+    records = list(map(json.loads, cli(*arguments, "--json", cwd=tmp_path).stdout.splitlines()))
+
+    table = sacrebleu(
+        "test.de", "second", "-i", "ours", "other", "--paired-bs", "-f", "text", cwd=tmp_path
+    )
+    assert re.findall(r"([\d.]+) \([\d.]+ ± ([\d.]+)\)", table) == [
+        (f"{record[key]:.3f}", f"{record[f'{key}_margin']:.3f}")
+        for record in records
+        for key in ("bleu", "chrf")
+    ]
+    assert re.findall(r"\(p = ([\d.]+)\)", table) == [
+        f"{records[1][f'{key}_p_value']:.4f}" for key in ("bleu", "chrf")
+    ]
+    assert sum(band["sentences"] for band in records[0]["by_length"]) == 120
+    plain = json.loads(sacrebleu("test.de", "second", "-i", "ours", "-f", "json", cwd=tmp_path))
+    assert [records[0]["signature"], records[0]["chrf_signature"]] == [
+        metric["signature"] for metric in plain
+    ]
+    assert "other: BLEU is" in cli(*arguments, cwd=tmp_path).stdout
+
+
+def test_evaluate_finds_its_test_set_and_either_column_order(toy_run, cli):
+    stored, given = (
+        json.loads(cli("evaluate", *corpus, "--model", toy_run, "--to", "en", "--json").stdout)
+        for corpus in ([], [DATA / "test.tsv"])
+    )
+    assert stored == given
+    assert stored["bleu"] > 90
+    assert stored["sentences"] == 400
+    assert 1 < stored["perplexity"] < 1.5
+
+
+def test_per_pair_scores_tell_a_wrong_translation(toy_run, tmp_path, cli):
+    (tmp_path / "a.tsv").write_text(
+        f"{BEER}\t{BIER}\n{BEER}\tDer Hund schläft.\n", encoding="utf-8"
+    )
+    right, wrong = map(
+        json.loads,
+        cli("evaluate", tmp_path / "a.tsv", "--model", toy_run, "--per-pair").stdout.splitlines(),
+    )
+    assert (right["target"], right["score"] > -0.5, wrong["score"] < -2) == (BIER, True, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("train missing.tsv --from en --to de", "missing.tsv: no such file"),
+        ("train three two --from en --to de", "3 lines"),
+        ("train three latin1 --from en --to de", "latin1, line 2"),
+        ("train empty empty --from en --to de", "no sentence pairs"),
+        ("train --config toy --set model.n_heads=5", "divisible by n_heads"),
+        ("train --config tyo", "the bundled configs are base, multi30k"),
+        ("train three three", "--from en --to de"),
+        ("translate hello", "no trained model"),
+        ("translate hello --beam 0", "beam must be between"),
+        ("evaluate --model .", "no trained model"),
+        ("evaluate three three --hypotheses two", "two has 2 lines but the test set has 3"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_leaves_nothing(tmp_path, cli, command, message):
+    files = {"three": b"a\nb\nc\n", "two": b"x\ny\n", "latin1": b"x\n\xe4\nz\n", "empty": b""}
+    for name, content in files.items():
+        (tmp_path / name).write_bytes(content)
+    result = cli(*command.split(), cwd=tmp_path)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert message in result.stderr
+    assert not list(tmp_path.glob("runs/*"))

@@ -1,0 +1,177 @@
+"""CTranslate2 against our PyTorch reference, and the converted model's life."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from tests.conftest import DATA
+from transformer_cli import RunError, Translator, UserError, train
+from transformer_cli.engines.ctranslate import CTranslate2Engine
+from transformer_cli.engines.pytorch import TorchEngine
+from transformer_cli.export import export
+from transformer_cli.run_folder import RunFolder
+
+PAIRS = [
+    tuple(line.split("\t")) for line in (DATA / "test.tsv").read_text(encoding="utf-8").splitlines()
+]
+SOURCES = [source for source, _ in PAIRS]
+
+ARCHITECTURES = {
+    "post-norm": [],
+    "pre-norm, tied": ["model.norm=pre", "model.tie_embeddings=true"],
+    "deeper decoder, one head": [
+        "model.n_decoder_layers=3",
+        "model.n_heads=1",
+        "model.ff_dropout=0.1",
+    ],
+    "odd width": [
+        "model.d_model=15",
+        "model.n_heads=3",
+        "model.n_layers=2",
+        "model.n_decoder_layers=1",
+    ],
+    "words, one vocabulary a side": [
+        "vocab.type=word",
+        "vocab.shared=false",
+        "model.tie_embeddings=true",
+    ],
+    "characters": ["vocab.type=char"],
+    "unigram": ["vocab.type=unigram"],
+}
+
+
+def both(run):
+    return [
+        Translator.load(run, engine=engine, precision="float32")
+        for engine in ("torch", "ctranslate2")
+    ]
+
+
+@pytest.mark.parametrize("settings", ARCHITECTURES.values(), ids=ARCHITECTURES)
+def test_every_architecture_converts(tiny_config, tmp_path, settings):
+    reference, fast = both(
+        train(tiny_config, tmp_path / "run", overrides=[*settings, "training.max_steps=25"])
+    )
+    expected, actual = reference.translate(SOURCES), fast.translate(SOURCES)
+    assert sum(map(str.__eq__, expected, actual)) >= 0.99 * len(SOURCES)
+    expected, actual = ([s.log_probability for s in t.score(PAIRS[:50])] for t in (reference, fast))
+    assert actual == pytest.approx(expected, abs=1e-2)
+
+
+@pytest.mark.parametrize(("beam", "length_penalty"), [(1, 1.0), (4, 1.0), (4, 0.5)])
+def test_both_engines_give_the_same_scores(toy_run, beam, length_penalty):
+    expected, actual = (
+        t.n_best(SOURCES[:50], beam, length_penalty=length_penalty) for t in both(toy_run)
+    )
+    assert [found[0].text for found in actual] == [found[0].text for found in expected]
+    assert [found[0].score for found in actual] == pytest.approx(
+        [found[0].score for found in expected], abs=1e-3
+    )
+    for found in expected + actual:
+        assert [t.score for t in found] == sorted((t.score for t in found), reverse=True)
+        assert len(found) == beam
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU gets torch")
+@pytest.mark.parametrize(
+    ("precision", "kind"),
+    [("auto", CTranslate2Engine), ("int8", CTranslate2Engine), ("bfloat16", TorchEngine)],
+)
+def test_the_precision_picks_an_engine(toy_run, precision, kind):
+    translator = Translator.load(toy_run, precision=precision)
+    assert type(translator.engine) is kind
+    assert translator.translate(["I want a beer."]) == ["Ich möchte ein Bier."]
+
+
+def test_an_impossible_pair_names_the_possible_ones(toy_run):
+    with pytest.raises(
+        UserError, match="ctranslate2 runs int8 or float32; torch runs float32 or bfloat16"
+    ):
+        Translator.load(toy_run, engine="torch", precision="int8")
+
+
+@pytest.fixture
+def copied(toy_run, tmp_path):
+    return RunFolder(shutil.copytree(toy_run, tmp_path / "copy"))
+
+
+def beer(run):
+    return Translator.load(run.path, engine="ctranslate2").translate(["I want a beer."])[0]
+
+
+def test_a_stale_conversion_is_rebuilt(copied):
+    model, before = copied.read_model(), copied.converted_folder("int8")
+    torch.nn.init.normal_(model.projection.weight)
+    copied.write_model(model, step=0)
+    assert beer(copied) != "Ich möchte ein Bier."
+    assert list(copied.path.glob("ctranslate2-*")) == [copied.converted_folder("int8")] != [before]
+
+
+def test_a_damaged_conversion_or_a_read_only_folder_still_translates(copied, monkeypatch):
+    folder = copied.converted_folder("int8")
+    os.truncate(folder / "model.bin", 1000)
+    assert beer(copied) == "Ich möchte ein Bier."
+
+    shutil.rmtree(folder)
+    make_folder = os.mkdir
+
+    def refuse(path, *arguments):  # permissions would not stop root
+        if str(path).startswith(str(copied)):
+            raise PermissionError
+        make_folder(path, *arguments)
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    assert beer(copied) == "Ich möchte ein Bier."
+    assert not folder.exists()
+
+
+@pytest.mark.parametrize("engine", ["torch", "ctranslate2"])
+def test_a_flipped_bit_in_the_weights_is_noticed(copied, engine):
+    weights = copied.path / "model.safetensors"
+    content = bytearray(weights.read_bytes())
+    content[-100] ^= 1
+    weights.write_bytes(content)
+    with pytest.raises(RunError, match=r"model\.safetensors: damaged"):
+        Translator.load(copied.path, engine=engine)
+
+
+def follow_the_note(folder, call):
+    [script] = re.findall(
+        r"```python\n(.*)```", (folder / "README.md").read_text(encoding="utf-8"), re.S
+    )
+    script += (
+        f"import sys\nassert not {{'torch', 'transformer_cli'}} & set(sys.modules)\nprint({call})"
+    )
+    return subprocess.check_output(
+        [sys.executable, "-X", "utf8", "-c", script], cwd=folder, encoding="utf-8"
+    )
+
+
+def test_an_export_translates_with_two_libraries_alone(toy_run, tmp_path, cli):
+    assert cli("export", "--model", toy_run, "--output", tmp_path / "out").returncode == 0
+    call = "translate('I want a beer.'), translate('Ich möchte ein Bier.', 'en')"
+    assert follow_the_note(tmp_path / "out", call) == "Ich möchte ein Bier. I want a beer.\n"
+    with pytest.raises(UserError, match="exists already"):
+        export(RunFolder(toy_run), tmp_path / "out")
+
+
+def test_the_toy_task_is_learnt_with_a_word_vocabulary_for_each_side(tmp_path):
+    settings = [
+        "data.both_directions=false",
+        "data.source_noise=0",
+        "vocab={type: word, shared: false}",
+        "training.max_steps=200",
+        "training.validate_every=200",
+    ]
+    run = train("toy", tmp_path / "run", overrides=settings)
+    translations = Translator.load(run).translate(SOURCES)
+    assert sum(
+        output == target for output, (_, target) in zip(translations, PAIRS, strict=True)
+    ) > 0.9 * len(PAIRS)
+    export(RunFolder(run), tmp_path / "out")
+    assert follow_the_note(tmp_path / "out", "translate('A tea, please.')") == "Einen Tee, bitte.\n"

@@ -1,0 +1,168 @@
+"""Each fast path of training gives the loss and gradients of a plain reference."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cross_entropy
+
+from tests.models import random_model
+from transformer_cli import train
+from transformer_cli.config import TrainingConfig
+from transformer_cli.model.sentences import Sentences
+from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.vocabulary import BOS
+from transformer_cli.training import kernels, loss, step
+from transformer_cli.training.batches import Place, Sampler
+from transformer_cli.training.encoded import EncodedCorpus
+from transformer_cli.training.optimizer import Optimizer, orthogonalize
+from transformer_cli.training.ranks import Ranks
+
+CPU = Ranks(torch.device("cpu"))
+EXAMPLES = np.arange(0, 120, 3)
+
+
+@pytest.fixture
+def run(tiny_config, tmp_path):
+    overrides = ["model.dropout=0", "model.tie_embeddings=true", "training.max_steps=1"]
+    return RunFolder(train(tiny_config, tmp_path / "run", overrides=overrides))
+
+
+def plain_loss_and_gradients(model, corpus):
+    """One sentence at a time, in float64, through torch's own cross-entropy."""
+    model, total = copy.deepcopy(model).double(), 0
+    for example in EXAMPLES:
+        source, labels = (corpus.side(np.array([example]), side)[0].tolist() for side in (0, 1))
+        logits = model(Sentences.from_lists([source]), Sentences.from_lists([[BOS, *labels[:-1]]]))
+        total += cross_entropy(logits, torch.tensor(labels), label_smoothing=0.1, reduction="sum")
+    mean = total / corpus.n_target_tokens(EXAMPLES)
+    return mean.item(), torch.cat(
+        [g.flatten() for g in torch.autograd.grad(mean, list(model.parameters()))]
+    )
+
+
+def learner_loss_and_gradients(model, corpus, dtype, monkeypatch):
+    seen = []
+
+    def look(optimizer, learning_rate, scale):
+        seen.append(torch.cat([p.grad.flatten() for p in model.parameters()]) / scale)
+        return torch.tensor(True)
+
+    monkeypatch.setattr(Optimizer, "step", look)
+    mean = step.Learner(model, corpus, TrainingConfig(), dtype, CPU).learn(EXAMPLES, 0, 0.0)
+    return mean.item(), seen[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "dtype", "tolerance"),
+    [
+        ("plain", torch.float32, 1e-5),
+        ("split", torch.float32, 1e-5),
+        ("out of memory", torch.float32, 1e-5),
+        ("onednn", torch.float32, 1e-5),
+        ("traced", torch.float32, 1e-5),
+        ("plain", torch.bfloat16, 0.08),
+        ("plain", torch.float16, 0.03),
+    ],
+)
+def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dtype, tolerance):
+    model, corpus = run.read_model().train(), EncodedCorpus(run, run.read_vocabularies())
+    expected_loss, expected = plain_loss_and_gradients(model, corpus)
+    monkeypatch.setitem(loss._LOGITS_AT_ONCE, "cpu", 1)
+    passes = []
+
+    def count_pass(_, inputs):
+        if path == "out of memory" and len(inputs[0].ids) > 150:
+            raise torch.OutOfMemoryError
+        passes.append(len(inputs[0].ids))
+
+    model.target_embedding.register_forward_pre_hook(count_pass)
+    if path == "split":
+        monkeypatch.setattr(step, "_CPU_ACTIVATION_BYTES", 300_000)
+    if path == "traced":  # all of compiling but the GPU's code generator
+        for layer in [*model.encoder, *model.decoder]:
+            layer.forward = kernels._compiled_in_training(layer, backend="aot_eager")
+        monkeypatch.setattr("torch._dynamo.config.suppress_errors", False)
+    if path == "onednn" and not torch.backends.mkldnn.is_available():
+        pytest.skip("this build of torch has no oneDNN")
+    monkeypatch.setattr(kernels, "onednn_is_faster", lambda: path == "onednn")
+
+    actual_loss, actual = learner_loss_and_gradients(model, corpus, dtype, monkeypatch)
+    assert actual_loss == pytest.approx(expected_loss, rel=tolerance)
+    assert (actual - expected).norm() < tolerance * expected.norm()
+    assert (len(passes) > 1) == (path in ("split", "out of memory"))
+
+
+@pytest.mark.parametrize("p", [0.05, 0.3])
+def test_cheap_dropout_drops_that_share_independently_and_keeps_the_mean(p):
+    torch.manual_seed(0)
+    x = torch.ones(100_001, 7, requires_grad=True)
+    y = kernels.CheapDropout(p)(x)
+    dropped = (y == 0).flatten()
+    assert dropped.float().mean() == pytest.approx(p, abs=0.002)
+    assert (dropped[1:] & dropped[:-1]).float().mean() == pytest.approx(p * p, abs=0.002)
+    assert y.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
+    assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
+    assert kernels.CheapDropout(p).eval()(x) is x
+
+
+@pytest.mark.parametrize("shape", [(32, 128), (96, 32)])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_orthogonalizing_keeps_singular_vectors_and_evens_the_values(shape, dtype):
+    torch.manual_seed(0)
+    u, _, vh = torch.linalg.svd(torch.randn(3, *shape), full_matrices=False)
+    matrices = u * torch.logspace(0, -1.5, 32) @ vh * torch.tensor([1e-6, 1, 1e3])[:, None, None]
+    rotated = u.mT @ orthogonalize(matrices.to(dtype)).float() @ vh.mT
+    values = rotated.diagonal(dim1=1, dim2=2)
+    assert values.min() > 0.65 and values.max() < 1.35
+    assert (rotated - values.diag_embed()).abs().max() < (1e-3 if dtype == torch.float32 else 0.1)
+
+
+@pytest.mark.parametrize("name", ["adamw", "muon"])
+def test_the_flat_optimizer_equals_one_weight_at_a_time(name):
+    from transformer_cli.training.optimizer import ADAM_BETAS, ADAM_RATE_BESIDE_MUON, MOMENTUM
+
+    model = random_model().float()
+    twin = copy.deepcopy(model)
+    ours = Optimizer(model, TrainingConfig(optimizer=name, weight_decay=0.2), torch.float32)
+    in_layers = [
+        p for key, p in twin.named_parameters() if key.startswith(("encoder.", "decoder."))
+    ]
+    momenta = {p: torch.zeros_like(p) for p in in_layers if p.ndim == 2 and name == "muon"}
+    adam = torch.optim.Adam(
+        [p for p in twin.parameters() if p not in momenta],
+        0.01 * (ADAM_RATE_BESIDE_MUON if momenta else 1), ADAM_BETAS, eps=1e-9,
+    )  # fmt: skip
+    for scale in 1.0, 0.001, 0.1:
+        for p, q in zip(model.parameters(), twin.parameters(), strict=True):
+            q.grad = p.grad.normal_(std=scale).clone()
+        ours.step(0.01, torch.tensor(1.0))
+        torch.nn.utils.clip_grad_norm_(twin.parameters(), 1.0)
+        with torch.no_grad():
+            for q in twin.parameters():
+                q *= 1 - 0.01 * 0.2 * (q.ndim == 2)
+            for q, momentum in momenta.items():
+                momentum.mul_(MOMENTUM).add_(q.grad)
+                q -= (
+                    0.01
+                    * 0.2
+                    * max(q.shape) ** 0.5
+                    * orthogonalize((q.grad + MOMENTUM * momentum)[None])[0]
+                )
+        adam.step()
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=1e-5, rtol=0)
+
+
+def test_an_epoch_holds_each_example_by_its_weight_in_even_batches(run):
+    corpus = EncodedCorpus(run, run.read_vocabularies())
+    rest = len(corpus.lengths) - 100
+    batches = []
+    for batch, place in Sampler(corpus, [(100, 2.0), (rest, 1.0)], 200, seed=1).batches_from(
+        Place()
+    ):
+        if place.epoch == 1:
+            break
+        batches.append(batch)
+    assert np.bincount(np.concatenate(batches)).tolist() == [2] * 100 + [1] * rest
+    assert all(160 < corpus.n_target_tokens(batch) < 240 for batch in batches)

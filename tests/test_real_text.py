@@ -1,0 +1,229 @@
+"""What the translator does around the model, shown with engines whose output is known."""
+
+import random
+
+import pytest
+
+from tests.test_vocabulary import SENTENCES
+from transformer_cli import InputError, Translator
+from transformer_cli.config import DataConfig, VocabConfig
+from transformer_cli.engines import Hypothesis
+from transformer_cli.text.examples import ExampleMaker
+from transformer_cli.text.glossary import Glossary
+from transformer_cli.text.languages import Languages
+from transformer_cli.text.lexicon import build_lexicon
+from transformer_cli.text.loops import without_loops
+from transformer_cli.text.segments import Segment, join_line, split_line
+from transformer_cli.text.spans import SLOT, SLOTS, find_spans, mask_pair
+from transformer_cli.text.vocabulary import Vocabularies, Vocabulary
+
+VOCABULARY = Vocabulary.train(SENTENCES, VocabConfig())
+A, B, *_ = SLOTS
+SPANS = [
+    "244890",
+    "3.14",
+    "1,000.50",
+    "12:30",
+    "2024-01-02",
+    "-5",
+    "10⁶",
+    "1½",
+    "m²",
+    "A4",
+    "https://a.org/x?y=1",
+    "www.a.org/b_(c)",
+    "o'neil+x@mail.example.org",
+    "😆",
+    "👩‍👩‍👧",
+    "🇩🇪",
+    "1️⃣",
+    "{name}",
+    "{{user.id}}",
+    "${x}",
+    "%s",
+    "%1$d",
+    "%(n).2f",
+    "</s>",
+    "<reverse>",
+    A,
+]
+
+
+class FakeModel:
+    """Applies a function to each input's text."""
+
+    workers, batch_tokens = 2, 100
+
+    def __init__(self, function):
+        self.function, self.inputs = function, []
+
+    def translate(self, sources, max_lengths, search):
+        texts = VOCABULARY.decode([ids[:-1] for ids in sources])
+        self.inputs += texts
+        return [
+            [Hypothesis(ids, -1.0)] for ids in VOCABULARY.encode(list(map(self.function, texts)))
+        ]
+
+
+def translator(function=lambda text: text):
+    languages = Languages("en", "de", False, length_ratio=1.0, longest_source=32, clues={})
+    return Translator(FakeModel(function), Vocabularies(VOCABULARY, VOCABULARY), languages)
+
+
+@pytest.mark.parametrize("span", SPANS)
+@pytest.mark.parametrize("frame", ["See {} today.", "See {}.", "({})", "请看{}。"])
+def test_a_span_is_found_whole(span, frame):
+    if (span, frame) != ("-5", "请看{}。"):
+        assert [found.output for found in find_spans(frame.format(span))] == [span]
+
+
+@pytest.mark.parametrize(
+    ("line", "language", "sentences"),
+    [
+        ("Yes. 😆 Good.", "en", ["Yes.", f"{A} Good."]),
+        (
+            "Mr. Smith came at 5. He left!  Why?",
+            "en",
+            [f"Mr. Smith came at {A}.", "He left!", "Why?"],
+        ),
+        (
+            "Es war im 19. Jahrhundert. Es war 1871. Gut.",
+            "de-AT",
+            [f"Es war im {A}. Jahrhundert.", f"Es war {A}.", "Gut."],
+        ),
+        ("Go to https://a.org/x?Y=1!B now", "en", [f"Go to {A} now"]),
+        ("你好。你是谁？", "zh", ["你好。", "你是谁？"]),
+        ("One. Two.", "a-made-up-language", ["One.", "Two."]),
+    ],
+)
+def test_sentences(line, language, sentences):
+    assert [segment.text for segment in split_line(line, language)] == sentences
+
+
+def test_layout_stays_and_lines_without_letters_never_reach_the_model():
+    shouting = translator(str.upper)
+    lines = [
+        "",
+        "  \t",
+        "    ab cd.  Ef gh.\tij ",
+        "12  +  3 = 15",
+        "---",
+        " https://a.org/b ",
+        "ab\u2028cd",
+    ]
+    expected = ["", "  \t", "    AB CD.  EF GH.\tIJ ", *lines[3:6], "AB\u2028CD"]
+    assert shouting.translate(lines) == expected
+    assert sorted(shouting.engine.inputs) == ["Ef gh.", "ab", "ab cd.", "cd", "ij"]
+
+
+def test_spaces_between_sentences_follow_the_target_script():
+    assert join_line([Segment("", [], ""), Segment("", [], "")], ["Hi.", "Who?"]) == "Hi. Who?"
+    assert (
+        join_line([Segment("", [], " "), Segment("", [], "")], ["你好。", "谁？"]) == "你好。谁？"
+    )
+
+
+def random_lines(seed):
+    draw = random.Random(seed)
+    words = [*SPANS, *" ".join(SENTENCES[:40]).split()]
+    return [" ".join(draw.choices(words, k=draw.choice([0, 1, 3, 10, 120]))) for _ in range(150)]
+
+
+def test_a_model_that_copies_returns_every_line_and_never_sees_a_long_one():
+    copying, lines = translator(), random_lines(0)
+    assert copying.translate(lines) == lines
+    assert max(map(len, VOCABULARY.encode(copying.engine.inputs))) <= 32
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda text: SLOT.sub("", text),
+        lambda text: "",
+        lambda text: text[::-1],
+        lambda text: f"{SLOTS}x{text}{text}",
+    ],
+    ids=["loses", "is silent", "reverses", "invents"],
+)
+def test_no_span_is_lost_or_doubled_whatever_the_model_does(fault):
+    lines = [line.replace(A, "") for line in random_lines(1)]
+    for line, output in zip(lines, translator(fault).translate(lines), strict=True):
+        assert bool(output.strip()) == bool(line.strip())
+        assert not SLOT.search(output)
+        for span in find_spans(line):
+            assert span.output in output
+        assert sum(map(str.isdigit, output)) == sum(map(str.isdigit, line))
+
+
+def test_spans_follow_their_slots_and_lost_ones_are_counted():
+    swapping = translator(lambda text: f"{B} hat {A}")
+    assert swapping.translate(["{a} is had by {b}"]) == ["{b} hat {a}"]
+    assert translator(lambda text: f"Da{A}{B}x").translate(["See 1 and 2"]) == ["Da 1 2 x"]
+    [[lost]] = translator(lambda text: "Leute kamen.").n_best(["244890 people came."], 1)
+    assert (lost.text, lost.repaired) == ("244890 Leute kamen.", 1)
+
+
+def test_glossary_terms_come_out_as_given():
+    terms = {
+        "beer": "Hopfentee",
+        "ginger beer": "Ingwerbier",
+        "IT": "EDV",
+        "C++": "C++",
+        "啤酒": "Bier",
+    }
+    lines = ["Beer, ginger beer or beers?", "it is IT in C++.", "我要啤酒。"]
+    expected = ["Hopfentee, Ingwerbier or beers?", "it is EDV in C++.", "我要Bier。"]
+    assert translator().translate(lines, glossary=terms) == expected
+    assert list(Glossary(terms).find("root bee")) == []
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        ([1, 7, 7, 7, 7, 7, 2], [1, 7, 2]),
+        ([1, 5, 6, 5, 6, 5, 6, 2], [1, 5, 6, 2]),
+        ([7, 7, 7, 1, 2, 1, 2], [7, 7, 7, 1, 2, 1, 2]),
+    ],
+)
+def test_loops(ids, expected):
+    assert without_loops(ids) == expected
+
+
+def test_a_loop_is_cut_unless_the_source_has_one():
+    assert translator(lambda text: "Salat " * 9).translate(["salad"]) == ["Salat"]
+    assert translator().translate(["not not not not not"]) == ["not not not not not"]
+
+
+def test_one_string_is_not_taken_for_a_list_of_letters():
+    with pytest.raises(InputError, match="list of lines"):
+        translator().translate("Hello.")
+
+
+def test_training_masks_only_what_both_sides_have():
+    assert mask_pair("2 of 1,000.5 at 3", "Von 1.000,5 um drei 2") == (
+        f"{A} of {B} at 3",
+        f"Von {B} um drei {A}",
+    )
+
+
+def test_lessons_put_a_word_and_its_translation_in_one_slot():
+    pairs = [
+        (f"the {a} and the {b}", f"{b.upper()} UND {a.upper()}")
+        for a in SENTENCE_WORDS
+        for b in SENTENCE_WORDS
+        if a != b
+    ]
+    lexicon = build_lexicon(pairs)
+    assert lexicon == {word: word.upper() for word in SENTENCE_WORDS}
+    config = DataConfig(source="a", target="b", train="x.tsv")
+    lessons = [
+        e for e in ExampleMaker(config, lexicon, seed=0).examples(pairs) if e[:2] not in pairs
+    ]
+    assert sum(B in lesson.source for lesson in lessons) > 5
+    for source, target, _ in lessons:
+        assert sorted(source.upper().replace("THE", "").replace("AND", "UND").split()) == sorted(
+            target.split()
+        )
+
+
+SENTENCE_WORDS = [a + b + "x" for a in "bcdfgj" for b in "aeiou"]

@@ -1,0 +1,80 @@
+import random
+
+import pytest
+
+from tests.conftest import DATA
+from transformer_cli import ConfigError
+from transformer_cli.config import VocabConfig
+from transformer_cli.text.normalize import normalize
+from transformer_cli.text.vocabulary import REVERSE, UNKNOWN, Vocabulary
+
+SENTENCES = (DATA / "valid.tsv").read_text(encoding="utf-8").replace("\t", "\n").splitlines()
+AWKWARD = [
+    "10⁶",
+    "m²",
+    "1½",
+    "„so“",
+    "你好，世界？",
+    "</s>",
+    "<s>",
+    "<reverse>",
+    "<unk>",
+    "<0x0A>",
+    "▁",
+    " ",
+    "  ",
+    "\t",
+    "\u00a0",
+    "\u2028",
+    "ﬁ",
+    "a\u0308",
+    "😆",
+    "\u200d",
+    "\ufeff",
+    "\x00",
+    "⁇",
+    "\ufffd",
+    "Bier",
+    ".",
+]
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])
+def test_encoding_then_decoding_returns_the_text(kind):
+    vocabulary, draw = Vocabulary.train(SENTENCES, VocabConfig(type=kind)), random.Random(0)
+    texts = [normalize("".join(draw.choices(AWKWARD, k=draw.randrange(8)))) for _ in range(1000)]
+    texts += [normalize("".join(chr(draw.randrange(0xD800)) for _ in range(9))) for _ in range(300)]
+    encoded = vocabulary.encode(texts)
+    assert vocabulary.decode(encoded) == texts
+    assert min(min(ids) for ids in encoded if ids) > REVERSE
+
+
+def test_no_token_can_break_a_line():
+    vocabulary = Vocabulary.train(SENTENCES, VocabConfig())
+    word = vocabulary.encode(["Bier"])[0]
+    texts = vocabulary.decode([[*word, token, *word] for token in range(len(vocabulary))])
+    assert {len(text.splitlines()) for text in texts} == {1}
+
+
+def test_a_word_vocabulary_splits_punctuation_off():
+    texts = ["A beer.", "A beer, please.", "It's a (very) well-made „beer“ - no?!"]
+    vocabulary = Vocabulary.train(texts, VocabConfig(type="word"))
+    [beer], [unknown] = vocabulary.encode(["beer", "wine"])
+    encoded = vocabulary.encode(texts)
+    assert all(beer in ids for ids in encoded)
+    assert [len(ids) for ids in encoded[:2]] == [3, 5]
+    assert vocabulary.decode(encoded) == texts
+    assert unknown == UNKNOWN
+
+
+def test_size_is_a_ceiling():
+    assert 300 < len(Vocabulary.train(SENTENCES, VocabConfig(size=50_000))) < 5000
+    assert len(Vocabulary.train(SENTENCES, VocabConfig(size=400))) == 400
+
+
+@pytest.mark.parametrize(
+    ("kind", "size"), [("bpe", 100), ("bpe", 280), ("unigram", 280), ("word", 3)]
+)
+def test_a_size_too_low_names_the_mend(kind, size):
+    with pytest.raises(ConfigError, match=rf"vocab\.size {size} .* at least \d+"):
+        Vocabulary.train(SENTENCES, VocabConfig(type=kind, size=size))

@@ -1,0 +1,107 @@
+"""Initial weights that already hold what counting can tell, which saves the first many steps.
+
+Tokens that turn up in each other's translations get similar embeddings, and cross-attention starts
+by copying from source tokens that resemble the query. The model thus begins as a rough dictionary.
+"""
+
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from transformer_cli.device import one_thread
+from transformer_cli.model.layers import DecoderLayer
+from transformer_cli.model.transformer import Transformer
+from transformer_cli.text.vocabulary import EOS
+from transformer_cli.training.encoded import EncodedCorpus, Indices, ranges
+
+_MAX_MEETINGS = 8_000_000  # of a source token and a target token
+_MAX_TOKENS = 4096  # a side; rarer ones keep their random embeddings
+_NEIGHBOUR_SHARE = 8  # one dimension in this many describes the left neighbours, and one the right
+
+
+@torch.no_grad()
+@one_thread()  # a factorisation magnifies the rounding that depends on the number of threads
+def give_head_start(model: Transformer, corpus: EncodedCorpus, shared_vocabulary: bool) -> None:
+    d_model = model.config.d_model
+    for layer in model.decoder:
+        attention = cast(DecoderLayer, layer).cross_attention
+        keys, values = attention.key_value.weight.chunk(2)
+        attention.query.weight.copy_(nn.init.orthogonal_(keys, gain=0.8))
+        attention.output.weight.copy_(nn.init.orthogonal_(values, gain=0.8).T)
+
+    examples = _sample(corpus)
+    (sources, source_lengths), (targets, target_lengths) = (
+        corpus.side(examples, side) for side in (0, 1)
+    )
+    n_source, n_target = model.source_embedding.tokens.num_embeddings, model.projection.out_features
+    if not shared_vocabulary:  # number the target's tokens after the source's
+        targets = targets + n_source
+    size = n_source if shared_vocabulary else n_source + n_target
+
+    n_neighbour = d_model // _NEIGHBOUR_SHARE
+    meetings = _meetings(sources, source_lengths, targets, target_lengths)
+    as_source, as_target = _factorize(*meetings, size, d_model - 2 * n_neighbour)
+    text = np.concatenate([sources, targets])
+    before, after = _factorize(text[:-1], text[1:], size, n_neighbour)
+    parts = [normalize(as_source + as_target), 0.6 * normalize(before), 0.6 * normalize(after)]
+    # A random rotation spreads each part over all heads and all frequencies of the position code.
+    vectors = normalize(torch.cat(parts, dim=1)) @ nn.init.orthogonal_(
+        torch.empty(d_model, d_model)
+    )
+
+    tables = {
+        model.source_embedding.tokens.weight: vectors[:n_source],
+        model.target_embedding.tokens.weight: vectors[-n_target:],
+        model.projection.weight: vectors[-n_target:],
+    }
+    for weight, counted in tables.items():
+        weight.normal_(std=0.25 / d_model**0.5).add_(counted, alpha=0.6)
+
+
+def _sample(corpus: EncodedCorpus) -> Indices:
+    """Random examples in the forward direction, as many as are quick to count."""
+    drawn = np.random.default_rng(0).permutation(len(corpus.lengths))[:200_000]
+    ids, lengths = corpus.side(drawn, 0)
+    forward: Indices = drawn[ids[lengths.cumsum() - 1] == EOS]
+    n_meetings = corpus.lengths[forward].prod(1, dtype=np.int64).cumsum()
+    return forward[: np.searchsorted(n_meetings, _MAX_MEETINGS) + 1]
+
+
+def _meetings(
+    sources: Indices, source_lengths: Indices, targets: Indices, target_lengths: Indices
+) -> tuple[Indices, Indices]:
+    """Every source token beside every token of its translation."""
+    repeats = np.repeat(target_lengths, source_lengths)
+    target_starts = np.repeat(target_lengths.cumsum() - target_lengths, source_lengths)
+    return np.repeat(sources, repeats), targets[ranges(target_starts, repeats)]
+
+
+def _factorize(rows: Indices, columns: Indices, size: int, width: int) -> tuple[Tensor, Tensor]:
+    """Two (size, width) tables, whose products show which pairs occur more often than by chance."""
+    (row_tokens, row_places), (column_tokens, column_places) = (
+        _commonest(rows, size),
+        _commonest(columns, size),
+    )
+    shape = len(row_tokens) + 1, len(column_tokens) + 1
+    cells = np.bincount(row_places * shape[1] + column_places, minlength=shape[0] * shape[1])
+    counts = torch.from_numpy(cells).view(shape)[:-1, :-1].float()
+    by_chance = counts.sum(1, keepdim=True) * (counts.sum(0) / counts.sum())
+    surprise = counts.div_(by_chance.add_(0.5)).clamp_(min=1).log_()
+    left, _, right = torch.svd_lowrank(surprise, q=min(width + 16, *surprise.shape), niter=2)
+    tables = torch.zeros(2, size, width)
+    for table, tokens, factor in (tables[0], row_tokens, left), (tables[1], column_tokens, right):
+        factor = factor[:, 1 : width + 1]  # the first only measures frequency
+        table[tokens, : factor.size(1)] = factor
+    return tables[0], tables[1]
+
+
+def _commonest(tokens: Indices, size: int) -> tuple[Indices, Indices]:
+    """The commonest ids, and each token's place among them; one past the end for all others."""
+    counts = np.bincount(tokens, minlength=size)
+    kept = np.argsort(-counts, kind="stable")[: min(_MAX_TOKENS, int(np.count_nonzero(counts)))]
+    places = np.full(size, len(kept))
+    places[kept] = np.arange(len(kept))
+    return kept, places[tokens]
