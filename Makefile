@@ -8,8 +8,8 @@ RUN ?= runs/$(basename $(notdir $(CONFIG)))
 TEXT ?= I want a beer.
 export TEXT
 
-.PHONY: install demo train evaluate translate test test-browser test-install test-gpu lint \
-	bench-train bench-quality bench-translate bench-gpu
+.PHONY: install demo train evaluate translate test test-browser test-docs test-install \
+	test-gpu lint bench-train bench-quality bench-translate bench-gpu
 
 install: $(INSTALLED)
 
@@ -39,6 +39,9 @@ test: install
 
 test-browser: install
 	$(BIN)/pytest -q -m browser
+
+test-docs: install
+	$(BIN)/pytest -q -m docs
 
 test-install: install
 	$(BIN)/pytest -q -m install

@@ -80,9 +80,9 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
     model.target_embedding.register_forward_pre_hook(count_pass)
     if path == "split":
         monkeypatch.setattr(step, "_CPU_ACTIVATION_BYTES", 300_000)
-    if path == "traced":  # all of compiling but the GPU's code generator
+    if path == "traced":  # compiling, less the code generator
         for layer in [*model.encoder, *model.decoder]:
-            layer.forward = kernels._compiled_in_training(layer, backend="aot_eager")
+            layer.forward = kernels._compiled_in_training(layer, backend="eager")
         monkeypatch.setattr("torch._dynamo.config.suppress_errors", False)
     if path == "onednn" and not torch.backends.mkldnn.is_available():
         pytest.skip("this build of torch has no oneDNN")

@@ -155,7 +155,7 @@ def _stored(run: "RunFolder", to: str) -> Iterator[Pair]:
 
 
 def _oriented(corpora: "list[Corpus]", run: "RunFolder", to: str) -> Iterator[Pair]:
-    """The pairs with `to` second. A two-way model's corpus may hold its languages in either order."""
+    """The pairs with `to` second. Going backwards, either order of the sides is understood."""
     languages = run.read_languages()
     reverse = languages.is_reversed(to)
     for corpus in corpora:

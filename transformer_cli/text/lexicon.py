@@ -8,10 +8,9 @@ from itertools import chain, product
 from transformer_cli.text.normalize import Pair
 from transformer_cli.text.spans import UNSPACED, Span
 
+_LETTER = rf"[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963]"  # with accents and Indic vowel signs
 # Where a script has no spaces, any two neighbouring characters might be a word.
-_WORD = re.compile(
-    rf"(?=((?:(?=\w)[{UNSPACED}]){{2}}))|((?:[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+)"
-)
+_WORD = re.compile(rf"(?=((?:(?=\w)[{UNSPACED}]){{2}}))|((?:{_LETTER})+)")
 _MIN_MEETINGS = 3
 _MIN_DICE = 0.4
 _MAX_SHARE = 0.08  # a word in more sentences than this is grammar, not content
@@ -23,20 +22,9 @@ def words(sentence: str) -> list[Span]:
 
 def build_lexicon(pairs: Sequence[Pair]) -> dict[str, str]:
     """Source word -> target word, for those that are each other's best match by Dice's measure."""
-    sides = [
-        [list(dict.fromkeys(w.output for w in words(s))) for s in side]
-        for side in zip(*pairs, strict=True)
-    ]
-    counts = [Counter(chain.from_iterable(side)) for side in sides]
-    source_counts, target_counts = counts
-    content = [
-        [
-            [w for w in sentence if _MIN_MEETINGS <= count[w] <= _MAX_SHARE * len(pairs)]
-            for sentence in side
-        ]
-        for side, count in zip(sides, counts, strict=True)
-    ]
-    meetings = Counter(chain.from_iterable(map(product, *content)))
+    sources, source_counts = _content_words([source for source, _ in pairs])
+    targets, target_counts = _content_words([target for _, target in pairs])
+    meetings = Counter(chain.from_iterable(map(product, sources, targets)))
     dice = {
         (source, target): 2 * n / (source_counts[source] + target_counts[target])
         for (source, target), n in meetings.items()
@@ -49,3 +37,11 @@ def build_lexicon(pairs: Sequence[Pair]) -> dict[str, str]:
             lexicon[source] = target
             taken.add(target)
     return lexicon
+
+
+def _content_words(sentences: list[str]) -> tuple[list[list[str]], Counter[str]]:
+    """Each sentence's words that are neither rare nor everywhere, and all words' counts."""
+    distinct = [dict.fromkeys(word.output for word in words(sentence)) for sentence in sentences]
+    counts = Counter(chain.from_iterable(distinct))
+    most = _MAX_SHARE * len(sentences)
+    return [[w for w in found if _MIN_MEETINGS <= counts[w] <= most] for found in distinct], counts

@@ -35,7 +35,8 @@ _KINDS = [
     r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+\#]?\d*(?:\.\d+)?l{0,2}[sdifuxXegc@]",
     r"</?[A-Za-z][^<>]{0,500}>",
     rf"(?<!{_WORD})[A-Za-z]++[\d{_RAISED}][A-Za-z\d{_RAISED}]*(?:[.,]\d+)*",  # A4, mp3, m²
-    rf"(?:(?<![^\s(])[-+−])?[\d{_RAISED}]+(?:[.,:/-]\d+|[ \u00a0\u202f]\d{{3}}(?!\d))*[{_RAISED}{_EMOJI_PART}]*",
+    rf"""(?:(?<![^\s(])[-+−])?[\d{_RAISED}]+
+         (?:[.,:/-]\d+|[ \u00a0\u202f]\d{{3}}(?!\d))*[{_RAISED}{_EMOJI_PART}]*""",
     rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
     rf"[{_RESERVED}]",
 ]

@@ -25,7 +25,7 @@ def compile_layers(model: Transformer, device: torch.device) -> None:
     """On CUDA, fuse the layers' small kernels. Layers of one kind share their compiled code."""
     if device.type == "cuda" and find_spec("triton") and shutil.which("gcc"):
         for layer in [*model.encoder, *model.decoder]:
-            layer.forward = _compiled_in_training(layer)  # type: ignore[method-assign]
+            layer.forward = _compiled_in_training(layer)
 
 
 def _compiled_in_training(layer: nn.Module, backend: str = "inductor") -> Callable[..., Tensor]:
@@ -61,7 +61,7 @@ def onednn_product(a: Tensor, b: Tensor) -> Tensor:
 
 class OneDnnLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
-        return _OneDnnLinear.apply(input, self.weight)
+        return _OneDnnLinear.apply(input, self.weight)  # type: ignore[no-untyped-call]
 
 
 class _OneDnnLinear(torch.autograd.Function):

@@ -61,7 +61,7 @@ class Choices(Protocol):
 
 
 def describe_inputs(config: Config) -> dict[str, Any]:
-    """All that preparation depends on, the vocabulary aside. Files count by content, not by name."""
+    """All that preparation depends on, the vocabulary aside. Files count by their content."""
     inputs = config.data.model_dump()
     for split in "train", "valid", "test":
         inputs[split] = [
@@ -97,11 +97,8 @@ def prepare(
             )
         sample = spool.sample()
         log.info(cleaner.summary.describe())
-        log.info(
-            "The first is\n  {}: {}\n  {}: {}".format(
-                data.source, spool.first[0], data.target, spool.first[1]
-            )
-        )
+        source, target = spool.first
+        log.info(f"The first is\n  {data.source}: {source}\n  {data.target}: {target}")
 
         held_out: set[str] = set()
         if not valid:

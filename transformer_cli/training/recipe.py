@@ -138,7 +138,7 @@ def _inherit(parent: ModelConfig, wanted: ModelConfig | None) -> ModelConfig:
     for key, value in changes.items():
         if not key.endswith("dropout") and value != getattr(parent, key):
             raise ConfigError(
-                f"model.{key} is {getattr(parent, key)} in the model to fine-tune, and cannot change"
+                f"model.{key} is {getattr(parent, key)} in the model to fine-tune; leave it so"
             )
     return parent.model_copy(update=changes)
 
