@@ -18,6 +18,6 @@ model:
   dropout: 0.1
   norm: post
 training:
-  max_steps: 220
+  max_steps: 200
   batch_tokens: 640
-  learning_rate: 0.001
+  learning_rate: 0.0012

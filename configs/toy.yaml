@@ -9,4 +9,4 @@ data:
   test: ../data/test.tsv
 vocab: {type: bpe, size: 1200}
 model: {d_model: 96, d_ff: 256, n_heads: 4, n_layers: 2, dropout: 0.0, norm: pre, tie_embeddings: true}
-training: {max_steps: 400, batch_tokens: 768, learning_rate: 0.01}
+training: {max_steps: 500, batch_tokens: 768, learning_rate: 0.01}

@@ -1,5 +1,6 @@
 """The commands, run as a user runs them."""
 
+import gzip
 import json
 import re
 import shutil
@@ -91,14 +92,14 @@ def test_n_best_json_and_glossary(toy_run, tmp_path, cli):
 def test_a_slow_pipe_is_answered_line_by_line_and_a_closed_one_is_quiet(toy_run):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(
-        [*COMMAND, "translate", "--model", toy_run, "--to", "de"], encoding="utf-8", **pipes
+        [*COMMAND, "translate", "--model", toy_run], encoding="utf-8", **pipes
     ) as process:
-        for _ in range(2):
-            print(BEER, file=process.stdin, flush=True)
-            assert process.stdout.readline() == f"{BIER}\n"
+        for line, answer in [("2024", "2024"), (BIER, BEER), (BIER, BEER)]:
+            print(line, file=process.stdin, flush=True)
+            assert process.stdout.readline() == f"{answer}\n"
         process.stdout.close()
         print(BEER, file=process.stdin, flush=True)
-        assert process.stderr.read() == ""
+        assert process.stderr.read() == "Translating de to en; --to overrides this.\n"
 
 
 def test_output_is_whole_or_untouched(toy_run, tmp_path, cli):
@@ -118,6 +119,17 @@ def test_output_is_whole_or_untouched(toy_run, tmp_path, cli):
     )
     assert (tmp_path / "out").read_text() == "precious"
     assert sorted(file.name for file in tmp_path.iterdir()) == ["in", "out"]
+
+
+def test_output_may_be_gzipped_or_stdout(toy_run, tmp_path, cli):
+    cli("translate", "--model", toy_run, BEER, "--output", tmp_path / "out.gz")
+    assert gzip.decompress((tmp_path / "out.gz").read_bytes()).decode() == f"{BIER}\n"
+    with (tmp_path / "log").open("a") as log:
+        print("earlier", file=log, flush=True)
+        subprocess.run(
+            [*COMMAND, "translate", "--model", toy_run, BEER, "--output", "/dev/stdout"], stdout=log
+        )
+    assert (tmp_path / "log").read_text(encoding="utf-8") == f"earlier\n{BIER}\n"
 
 
 def sacrebleu(*arguments, cwd):

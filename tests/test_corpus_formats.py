@@ -266,7 +266,7 @@ REFUSALS = {
     "other side is missing": {"a.txt": "Hi, Tom.\nBye, Tom.\n"},
     "no two columns": {"a.tsv": "Hi, Tom.\nBye, Tom.\n"},
     "line 2: not UTF-8.*--encoding": {"a.tsv": "a\tb\nc\tö\n".encode("cp1252")},
-    "zero bytes": {"a.tsv": "a\tb\n".encode("utf-16-le")},
+    "line 1: not UTF-8.*utf-16": {"a.tsv": "a\tb\n".encode("utf-16-le")},
     "among 'en', 'fr'.*--columns": {"a.tsv": "en\tfr\na\tb\n"},
     "among 'English', 'Other'": {"a.tsv": "English\tOther\na\tb\n"},
     "among 'src', 'mt', 'ref'": {"a.csv": "src,mt,ref\na,b,c\n"},

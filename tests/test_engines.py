@@ -116,6 +116,7 @@ def test_a_damaged_conversion_or_a_read_only_folder_still_translates(copied, mon
     folder = copied.converted_folder("int8")
     os.truncate(folder / "model.bin", 1000)
     assert beer(copied) == "Ich möchte ein Bier."
+    assert (folder / "model.bin").stat().st_size > 1000
 
     shutil.rmtree(folder)
     make_folder = os.mkdir

@@ -69,7 +69,7 @@ def learner_loss_and_gradients(model, corpus, dtype, monkeypatch):
 def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dtype, tolerance):
     model, corpus = run.read_model().train(), EncodedCorpus(run, run.read_vocabularies())
     expected_loss, expected = plain_loss_and_gradients(model, corpus)
-    monkeypatch.setitem(loss._LOGITS_AT_ONCE, "cpu", 1)
+    monkeypatch.setattr(loss, "_LOGITS_AT_ONCE", 1)
     passes = []
 
     def count_pass(_, inputs):
@@ -79,7 +79,7 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
 
     model.target_embedding.register_forward_pre_hook(count_pass)
     if path == "split":
-        monkeypatch.setattr(step, "_CPU_ACTIVATION_BYTES", 300_000)
+        monkeypatch.setattr(step, "_ACTIVATION_BYTES", 300_000)
     if path == "traced":  # compiling, less the code generator
         for layer in [*model.encoder, *model.decoder]:
             layer.forward = kernels._compiled_in_training(layer, backend="eager")

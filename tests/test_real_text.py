@@ -41,6 +41,15 @@ SPANS = [
     "{{user.id}}",
     "${x}",
     "%s",
+    "%NAME%",
+    "&amp;",
+    "$5",
+    "10 %",
+    "10 000",
+    "0x1F",
+    "123e4567-e89b-12d3-a456-426614174000",
+    "example.com/a_b?x[1]",
+    '<a href="x  y">',
     "%1$d",
     "%(n).2f",
     "</s>",
@@ -71,9 +80,9 @@ def translator(function=lambda text: text):
 
 
 @pytest.mark.parametrize("span", SPANS)
-@pytest.mark.parametrize("frame", ["See {} today.", "See {}.", "({})", "请看{}。"])
+@pytest.mark.parametrize("frame", ["See {} today.", "See {}.", "({})", "请看{}了解。"])
 def test_a_span_is_found_whole(span, frame):
-    if (span, frame) != ("-5", "请看{}。"):
+    if (span, frame) != ("-5", "请看{}了解。"):
         assert [found.output for found in find_spans(frame.format(span))] == [span]
 
 
@@ -93,6 +102,22 @@ def test_a_span_is_found_whole(span, frame):
         ),
         ("Go to https://a.org/x?Y=1!B now", "en", [f"Go to {A} now"]),
         ("你好。你是谁？", "zh", ["你好。", "你是谁？"]),
+        (
+            "Ich sehe 25. Ich gehe zum 100. Fest.",
+            "deu",
+            [f"Ich sehe {A}.", f"Ich gehe zum {A}. Fest."],
+        ),
+        ('"I came. I saw." (He left. So?)', "en", ['"I came.', 'I saw."', "(He left.", "So?)"]),
+        ('"Go!" he said, e.g. to Dr. Lee.', "en", ['"Go!" he said, e.g. to Dr. Lee.']),
+        ("Das ist z. B. ein Test bzw. Versuch.", "de", ["Das ist z. B. ein Test bzw. Versuch."]),
+        ("Call System.IO.File now. Go", "en", ["Call System.IO.File now.", "Go"]),
+        ("i came. i saw", "en", ["i came.", "i saw"]),
+        ("Τι κάνεις; Καλά.", "el", ["Τι κάνεις;", "Καλά."]),
+        ("彼は「行く。」と言った。はい。", "ja", ["彼は「行く。」と言った。", "はい。"]),
+        ("If a<b or c>d {do this now}", "en", ["If a<b or c>d {do this now}"]),
+        ("In 2020 300 came", "en", [f"In {A} {B} came"]),
+        ("\ufeffa\u00a0be\u00ader", "en", ["a beer"]),
+        ("  - > Go", "en", ["", "Go"]),
         ("One. Two.", "a-made-up-language", ["One.", "Two."]),
     ],
 )
@@ -174,7 +199,24 @@ def test_glossary_terms_come_out_as_given():
     lines = ["Beer, ginger beer or beers?", "it is IT in C++.", "我要啤酒。"]
     expected = ["Hopfentee, Ingwerbier or beers?", "it is EDV in C++.", "我要Bier。"]
     assert translator().translate(lines, glossary=terms) == expected
-    assert list(Glossary(terms).find("root bee")) == []
+    assert list(Glossary(terms | {"कम": "less"}).find("root bee कमी")) == []
+    assert translator().translate(["Model 3,500"], glossary={"Model 3": "X"}) == ["Model 3,500"]
+
+
+def test_tags_keep_their_order():
+    assert translator(lambda text: f"{B} x {A}").translate(["<b>y</b>"]) == ["<b> x </b>"]
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [".", ". ", "3.14 ", "你好。", "a.", "a@", "a-", "{", "<a", "%1", " ", "- ", "a1", "www."],
+)
+def test_a_long_odd_line_is_split_whole(unit):
+    """Quadratic work would take minutes here."""
+    line = "x " + unit * (60_000 // len(unit)) + " y"
+    segments = split_line(line, "en", Glossary({"b": "c"}))
+    kept = "".join(SLOT.sub("", s.text) + "".join(s.spans) + s.gap for s in segments)
+    assert sorted(kept.replace(" ", "")) == sorted(line.replace(" ", ""))
 
 
 @pytest.mark.parametrize(
@@ -182,6 +224,7 @@ def test_glossary_terms_come_out_as_given():
     [
         ([1, 7, 7, 7, 7, 7, 2], [1, 7, 2]),
         ([1, 5, 6, 5, 6, 5, 6, 2], [1, 5, 6, 2]),
+        ([4, 9, 8, 5, 9, 8, 5, 9, 8, 5, 9, 2], [4, 9, 8, 5, 9, 2]),
         ([7, 7, 7, 1, 2, 1, 2], [7, 7, 7, 1, 2, 1, 2]),
     ],
 )
@@ -194,9 +237,10 @@ def test_a_loop_is_cut_unless_the_source_has_one():
     assert translator().translate(["not not not not not"]) == ["not not not not not"]
 
 
-def test_one_string_is_not_taken_for_a_list_of_letters():
-    with pytest.raises(InputError, match="list of lines"):
-        translator().translate("Hello.")
+@pytest.mark.parametrize("lines", ["Hello.", [None, "a"], [b"a"], ["\udc80"]])
+def test_what_is_not_a_list_of_lines_is_refused(lines):
+    with pytest.raises(InputError, match="give"):
+        translator().translate(lines)
 
 
 def test_training_masks_only_what_both_sides_have():

@@ -23,9 +23,15 @@ def plan(pairs, speed, *overrides, alphabet=100):
     )
     tokens = 14 * pairs // recipe.stride(text)
     corpus = CorpusRecord(
-        inputs={}, text=text, vocab=recipe.vocabulary(text), stride=recipe.stride(text), cleaning={},
-        sizes=[pairs], source_tokens=tokens, target_tokens=tokens,
-    )  # fmt: skip
+        text=text,
+        vocab=recipe.vocabulary(text),
+        stride=recipe.stride(text),
+        inputs={},
+        cleaning={},
+        sizes=[pairs],
+        source_tokens=tokens,
+        target_tokens=tokens,
+    )
     return recipe.plan(corpus)
 
 
@@ -140,4 +146,6 @@ def test_fine_tuning_starts_from_the_model_and_leaves_it_alone(toy_run, tiny_con
         train(config, toy_run, restart=True)
     with pytest.raises(ConfigError, match=r"model\.d_model is 96"):
         train(config, tmp_path / "other", overrides=["model.d_model=64"])
+    with pytest.raises(ConfigError, match="keep that order"):
+        train(config, tmp_path / "other", overrides=["data.source=de", "data.target=en"])
     assert {file: file.read_bytes() for file in before} == before

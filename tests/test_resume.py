@@ -158,6 +158,7 @@ def test_a_step_that_is_not_finite_moves_no_weight(config, tmp_path, monkeypatch
 
 
 def test_many_such_steps_stop_the_run_with_its_last_good_state(config, tmp_path, monkeypatch):
+    config["training"]["max_steps"] = 20
     run = tmp_path / "run"
     inject_nan(monkeypatch, range(4, 100))
     with pytest.raises(TransformerError, match="not been finite for 8 steps"):
@@ -205,6 +206,8 @@ def test_restart_replaces_only_what_a_run_wrote_and_only_once_the_input_is_good(
     (tmp_path / "empty.tsv").touch()
     with pytest.raises(TransformerError, match="no sentence pairs"):
         train(config, run, overrides=[f"data.train={tmp_path / 'empty.tsv'}"], restart=True)
+    with pytest.raises(TransformerError, match="does not fit in memory"):
+        train(config, run, overrides=["model.d_model=10000000"], restart=True)
     assert weights(run) == before
 
     encoded = (run / "train.tokens").stat().st_mtime_ns
@@ -214,7 +217,26 @@ def test_restart_replaces_only_what_a_run_wrote_and_only_once_the_input_is_good(
     assert (run / "notes.txt").read_text() == "mine"
 
 
-@pytest.mark.parametrize("name", ["config.yaml", "test.jsonl", "model.safetensors"])
+def test_a_model_copied_without_its_training_files_is_not_overwritten(config, tmp_path):
+    run = train(config, tmp_path / "run")
+    (run / "request.json").unlink()
+    with pytest.raises(RunError, match="holds a model"):
+        train(config, run)
+
+
+def test_a_copy_of_a_runs_config_does_not_make_its_folder_a_run(config, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plan = (train(config, "first") / "config.yaml").read_text() + "# mine\n"
+    (tmp_path / "config.yaml").write_text(plan)
+    assert train("config.yaml").resolve() == tmp_path / "runs" / "config"
+    with pytest.raises(RunError, match="which no run wrote"):
+        train("config.yaml", ".", restart=True)
+    assert (tmp_path / "config.yaml").read_text() == plan
+
+
+@pytest.mark.parametrize(
+    "name", ["config.yaml", "languages.json", "test.jsonl", "model.safetensors"]
+)
 def test_a_users_own_file_is_never_overwritten(config, tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(RunError, match="which no run wrote"):

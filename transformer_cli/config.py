@@ -9,7 +9,6 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     model_validator,
@@ -20,8 +19,11 @@ SELF_CONTAINED_SUFFIXES = {".tsv", ".csv", ".tmx", ".json", ".jsonl", ".zip", ".
 
 def format_suffix(file: str) -> str:
     """The extension that decides a file's format: `.tsv` for `Pairs.TSV.gz`."""
-    name = file.partition("?")[0] if is_url(file) else file
-    return PurePath(name.lower().removesuffix(".gz")).suffix
+    return PurePath(file_name(file).lower().removesuffix(".gz")).suffix
+
+
+def file_name(file: str) -> str:
+    return PurePath(file.partition("?")[0] if is_url(file) else file).name
 
 
 def is_url(file: str) -> bool:
@@ -139,7 +141,7 @@ class TrainingConfig(Section):
     validate_every: PositiveInt | None = None
     patience: PositiveInt = 5
     checkpoint_every: PositiveInt | None = None
-    seed: NonNegativeInt = 1
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
 

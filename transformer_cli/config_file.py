@@ -162,6 +162,11 @@ def _explain(errors: list[ErrorDetails]) -> Iterator[str]:
             yield f"unknown key '{key}'; {_suggest(names)}"
         elif error["type"] == "missing":
             yield f"'{key}' is missing; add it"
+        elif error["input"] is None:
+            yield f"'{key}' has no value; give it one or remove it"
+        elif error["type"] == "string_pattern_mismatch":
+            expected = "64 hex digits" if "sha256" in names else "a code such as en or pt-BR"
+            yield f"{key}: should be {expected}, not {error['input']!r:.80}"
         elif error["type"] == "value_error":
             yield f"{key or 'config'}: {error['msg'].removeprefix('Value error, ')}"
         elif error["type"] == "model_type":

@@ -17,6 +17,8 @@ def choose_device(name: str = "auto") -> torch.device:
         name = next(kind for kind, found in present.items() if found)
     if not present[name]:
         raise ConfigError(f"training.device is {name}, but PyTorch finds no such device; use auto")
+    if name == "cuda":  # cuDNN's attention plans afresh for each shape, and ours never repeat
+        torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
 
 
@@ -60,7 +62,7 @@ def describe(device: torch.device, dtype: torch.dtype) -> str:
 def training_flops(device: torch.device, dtype: torch.dtype) -> float:
     """About how many operations a second training will reach."""
     # The faster the matrix products, the more of a step goes to everything else.
-    share = 0.1 if device.type != "cpu" else 0.65 if dtype == torch.float32 else 0.35
+    share = 0.1 if device.type != "cpu" else 0.45 if dtype == torch.float32 else 0.25
     return share * peak_flops(device, dtype)
 
 

@@ -51,6 +51,8 @@ def export(run: RunFolder, folder: Path) -> None:
     """Write the model, its vocabularies and a usage note into a new or empty folder."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists already; name a new or empty folder")
+    if folder.resolve() == Path.cwd():
+        raise UserError("name a folder other than the current one")
     vocabularies, languages = run.read_vocabularies(), run.read_languages()
     forward, reverse = vocabularies.source.pieces([EOS, REVERSE])
     ends = {languages.target: forward} | (

@@ -45,12 +45,13 @@ _PREPARED = [
     "corpus.json",
     _VOCABULARY,
     _TARGET_VOCABULARY,
-    _LANGUAGES,
     "valid.jsonl",
     "test.jsonl",
     *_ENCODED,
 ]
 _TRAINED = ["request.json", "outcome.json", WEIGHTS, METRICS, _CHECKPOINTS, _CONVERTED]
+
+_UNFINISHED = [*(f".{name}.*.tmp" for name in _TRAINED), ".tmp??????"]  # the last are safetensors'
 
 Record = Literal["corpus", "request", "outcome"]
 Split = Literal["valid", "test"]
@@ -85,7 +86,9 @@ class RunFolder:
         return run
 
     def exists(self) -> bool:
-        """Whether a run has been started here."""
+        """Whether a run has been started here. A copy of a run's config alone makes none."""
+        if not (self.path / _LANGUAGES).exists():
+            return False
         try:
             version = re.search(rb"^format_version: (\d+)", (self.path / CONFIG).read_bytes(), re.M)
         except OSError:
@@ -190,7 +193,7 @@ class RunFolder:
                 with self.reading(file.name):
                     return read_tensors(file)
             except RunError:
-                if file == files[-1] != files[0]:
+                if len(files) > 1 and file == files[-1]:
                     raise RunError(
                         f"every checkpoint in {self} is damaged; start over with --restart, or "
                         f"train on from its best weights with --init {self} and another --out"
@@ -237,15 +240,15 @@ class RunFolder:
                 ) from None
         try:
             self._refuse_foreign_files()
-            self._remove([_STAGING, *(f".{name}.*.tmp" for name in [CONFIG, *_TRAINED])])
+            self._remove([_STAGING, *_UNFINISHED] if self.exists() else [_STAGING])
             yield
         finally:
             self._remove([_STAGING])
-            if is_new and not self.exists():
-                self._remove([_LOCK])
-                with suppress(OSError):
-                    self.path.rmdir()
             lock.release()
+            if is_new and not self.exists():
+                with suppress(OSError):
+                    self._remove([_LOCK])
+                    self.path.rmdir()
 
     def staging(self) -> "RunFolder":
         """A folder to prepare a new run in, so that bad input costs nothing of the old one."""
@@ -257,7 +260,7 @@ class RunFolder:
         """Replace whatever a run wrote here. Prepared data stays unless `staged` has its own."""
         has_data = staged.read_record("corpus") is not None
         self._remove(_TRAINED + _PREPARED if has_data else _TRAINED)
-        for name in CONFIG, *reversed(_PREPARED), _TRAINED[0]:
+        for name in _LANGUAGES, CONFIG, *reversed(_PREPARED), _TRAINED[0]:
             with suppress(FileNotFoundError):
                 (staged.path / name).replace(self.path / name)
 
@@ -276,7 +279,10 @@ class RunFolder:
             ) from None
 
     def _refuse_foreign_files(self) -> None:
-        names = [] if self.exists() else [CONFIG, *_PREPARED, *_TRAINED]
+        with suppress(RunError):
+            self.read_languages()  # `begin` writes this first and never removes it
+            return
+        names = [CONFIG, _LANGUAGES, *_PREPARED, *_TRAINED]
         if clash := next((file for name in names for file in self.path.glob(name)), None):
             raise RunError(
                 f"training would overwrite {clash}, which no run wrote; use another --out"

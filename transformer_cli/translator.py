@@ -1,6 +1,7 @@
 """The one way from text to text. Validation, `evaluate` and `translate` all come through here."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -15,14 +16,16 @@ from transformer_cli.text.chunks import chunked
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.loops import without_loops
-from transformer_cli.text.normalize import Pair, normalize
-from transformer_cli.text.segments import Segment, halve, join_line, split_line
-from transformer_cli.text.spans import SLOT, mask_pair, restore
+from transformer_cli.text.normalize import Pair, as_input, normalize
+from transformer_cli.text.segments import LETTER, Segment, halve, join_line, split_line
+from transformer_cli.text.spans import SLOT, SLOTS, mask_pair, restore
 from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies
 
 _CHARACTERS_TO_TELL_LANGUAGE = 2000
 _ODDS_TO_WARN = 12.0
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
+Terms = Callable[[str, str], Mapping[str, str]]  # a glossary, given the languages from and into
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -66,8 +69,7 @@ class Translator:
     ) -> list[str]:
         """One translation for each line, in order. Without `to`, the start sets the direction."""
         search = Search(beam, length_penalty=length_penalty, scored=False)
-        found = self.search(lines, search, to, Glossary(glossary) if glossary else None)
-        return [best.text for best, *_ in found]
+        return [best.text for best, *_ in self._search_lines(lines, search, to, glossary)]
 
     def n_best(
         self,
@@ -80,16 +82,15 @@ class Translator:
         glossary: Mapping[str, str] | None = None,
     ) -> list[list[Translation]]:
         """Up to `n` scored translations for each line, best first. The beam defaults to `n`."""
-        search = Search(beam or n, n, length_penalty)
-        return list(self.search(lines, search, to, Glossary(glossary) if glossary else None))
+        return list(self._search_lines(lines, Search(beam or n, n, length_penalty), to, glossary))
 
     def score(self, pairs: Iterable[Pair], *, to: str | None = None) -> list[PairScore]:
         """How likely the model finds each (text, translation), by default source to target."""
         end = REVERSE if self.languages.is_reversed(to) else EOS
-        masked = [mask_pair(normalize(source), normalize(target)) for source, target in pairs]
+        masked = [mask_pair(*map(normalize, _checked(pair))) for pair in pairs]
         sources = [
             [*ids[:MAX_TOKENS], end]
-            for ids in self.vocabularies.source.encode([s for s, _ in masked])
+            for ids in self.vocabularies.source.encode([as_input(s) for s, _ in masked])
         ]
         targets = [
             ids[:MAX_TOKENS] for ids in self.vocabularies.target.encode([t for _, t in masked])
@@ -119,15 +120,24 @@ class Translator:
             )
         return target
 
-    def search(
-        self, lines: Iterable[str], search: Search, to: str | None, glossary: Glossary | None = None
-    ) -> Iterator[list[Translation]]:
-        """What `translate` and `n_best` do, a bounded number of lines at a time."""
-        if isinstance(lines, str):
-            raise InputError("give a list of lines, not one string: translate([text])")
-        for chunk in chunked(lines):
-            to = to or self.choose_target(chunk)
-            yield from self._search_chunk(chunk, search, self.languages.is_reversed(to), glossary)
+    def stream(
+        self,
+        chunks: Iterable[list[str]],
+        search: Search,
+        to: str | None,
+        terms: Terms | None = None,
+    ) -> Iterator[list[tuple[str, list[Translation]]]]:
+        """For each chunk as it comes, its lines with their translations."""
+        reverse, glossary = self.languages.is_reversed(to), None
+        for chunk in chunks:
+            if to is None and (worded := list(filter(LETTER.search, chunk))):
+                to = self.choose_target(worded)
+                reverse = self.languages.is_reversed(to)
+            if to and terms and not glossary:
+                glossary = Glossary(terms(*self.languages.direction(to)))
+            yield list(
+                zip(chunk, self._search_chunk(chunk, search, reverse, glossary), strict=True)
+            )
 
     def prepare(
         self, lines: Sequence[str], reverse: bool, glossary: Glossary | None = None
@@ -154,6 +164,19 @@ class Translator:
                 for line in split
             ]
 
+    def _search_lines(
+        self,
+        lines: Iterable[str],
+        search: Search,
+        to: str | None,
+        glossary: Mapping[str, str] | None,
+    ) -> Iterator[list[Translation]]:
+        if not isinstance(glossary, Mapping | None):
+            raise InputError("give the glossary as a dict from terms to their translations")
+        terms = (lambda *_: glossary) if glossary else None
+        for chunk in self.stream(chunked(_checked(lines)), search, to, terms):
+            yield from (translations for _, translations in chunk)
+
     def _search_chunk(
         self, lines: list[str], search: Search, reverse: bool, glossary: Glossary | None
     ) -> Iterator[list[Translation]]:
@@ -167,6 +190,8 @@ class Translator:
 
         results = self._in_batches(run, [len(ids) * search.beam for ids in sources])
         found = dict(zip(inputs, results, strict=True))
+        if silent := [text for text, hypotheses in found.items() if _is_blank(hypotheses[0][0])]:
+            log.warning(f"The model wrote nothing for '{silent[0]}', so that stays as it is.")
         for segments in split:
             options = [found.get(segment.text) for segment in segments]
             n_best = min((len(hypotheses) for hypotheses in options if hypotheses), default=1)
@@ -205,13 +230,25 @@ class Translator:
 
 def _assemble(segments: list[Segment], found: list[tuple[str, float] | None]) -> Translation:
     """One line from its segments' translations. A segment without one passes through."""
-    texts, scores, repaired = [], [], 0
+    texts, repaired = [], 0
     for segment, result in zip(segments, found, strict=True):
-        text = result and result[0]
-        if result:
-            scores.append(result[1])
-        if not text or segment.spans or SLOT.search(text):
-            text, n_lost = restore(text or segment.text, segment.text, segment.spans)
+        text = result[0] if result and not _is_blank(result[0]) else segment.text
+        if segment.spans or SLOT.search(text):
+            text, n_lost = restore(text, segment.text, segment.spans)
             repaired += n_lost
-        texts.append(text or segment.text)
+        texts.append(text)
+    scores = [result[1] for result in found if result]
     return Translation(join_line(segments, texts), sum(scores) / max(1, len(scores)), repaired)
+
+
+def _is_blank(text: str) -> bool:
+    return not text.strip(SLOTS + " ")
+
+
+def _checked(texts: Iterable[str]) -> Iterator[str]:
+    if isinstance(texts, str):
+        raise InputError("give a list of lines, or of pairs, not one string")
+    for text in texts:
+        if not isinstance(text, str) or _SURROGATE.search(text):
+            raise InputError(f"{text!r:.60} is not text; give each line as a decoded string")
+        yield text

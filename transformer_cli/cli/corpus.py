@@ -13,7 +13,7 @@ import click
 from transformer_cli.cli import options
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.text.cleaning import Cleaner, Summary
-from transformer_cli.text.files import replacing
+from transformer_cli.text.files import writing_text
 from transformer_cli.text.normalize import Pair
 
 FIRST_PAIRS = 3
@@ -40,6 +40,7 @@ def corpus(
     as_json: bool,
 ) -> None:
     """Show how a corpus is read and what cleaning drops from it."""
+    from transformer_cli.config import SELF_CONTAINED_SUFFIXES, format_suffix
     from transformer_cli.text.corpus import read_pairs
 
     if source.lower() == target.lower():
@@ -47,6 +48,10 @@ def corpus(
     languages = source, target
     if output:
         options.refuse_to_overwrite(output, files)
+        if format_suffix(str(output)) in SELF_CONTAINED_SUFFIXES - {".json", ".jsonl"}:
+            raise UserError(
+                f"--output {output}: the pairs are written as JSON Lines; end it in .jsonl"
+            )
 
     cleaner = Cleaner()
     first_pairs: dict[str, list[Pair]] = {}
@@ -78,7 +83,7 @@ def corpus(
 
 def _write(pairs: Iterable[Pair], languages: Pair, path: Path) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with writing_text(path) as file:
         for pair in pairs:
             file.write(encode({"translation": dict(zip(languages, pair, strict=True))}) + "\n")
 

@@ -11,7 +11,7 @@ import click
 
 from transformer_cli.cli import options
 from transformer_cli.errors import InputError, UserError
-from transformer_cli.text.chunks import MAX_LINES
+from transformer_cli.text.chunks import MAX_LINES, chunked
 from transformer_cli.text.files import open_input, read_lines
 from transformer_cli.text.normalize import Pair, normalize
 
@@ -51,9 +51,8 @@ log = logging.getLogger(__name__)
 @click.option(
     "--from",
     "source",
-    default="source",
     metavar="LANG",
-    help="The source language, when no model is scored.",
+    help="The source language. Default: the model's.",
 )
 @click.option("--to", metavar="LANG", help="The language wanted. Default: the model's target.")
 @click.option(
@@ -73,7 +72,7 @@ def evaluate(
     models: tuple[Path, ...],
     hypotheses: tuple[Path, ...],
     references: tuple[Path, ...],
-    source: str,
+    source: str | None,
     to: str | None,
     tokenize: str | None,
     per_pair: bool,
@@ -96,18 +95,23 @@ def evaluate(
     from transformer_cli.run_folder import RunFolder
     from transformer_cli.translator import Translator
 
-    if per_pair and (hypotheses or len(models) > 1):
-        raise UserError("--per-pair scores a corpus with one model; leave out other systems")
+    if per_pair and (hypotheses or references or glossary or len(models) > 1):
+        raise UserError("--per-pair scores a corpus with one model, and translates nothing")
     search = Search(1 if beam is None else beam, 1, length_penalty, scored=False)
     corpora = options.corpora(files, columns, encoding)
     runs = [RunFolder.trained(path) for path in models]
     if corpora and hypotheses and not runs:
-        target = to or "target"
+        source, target = source or "source", to or "target"
         pairs = _read(corpora, source, target)
     else:
         first = runs[0] if runs else RunFolder.trained()
         runs = runs or ([] if hypotheses else [first])
-        source, target = first.read_languages().direction(to)
+        languages = first.read_languages()
+        if source and not to and source.lower() == languages.target.lower():
+            to = languages.source
+        asked, (source, target) = source, languages.direction(to)
+        if asked and asked.lower() != source.lower():
+            raise UserError(f"--from {asked}: this model gets to {target} from {source}")
         pairs = _oriented(corpora, first, target) if corpora else _stored(first, target)
     if per_pair:
         _print_pair_scores(
@@ -123,11 +127,13 @@ def evaluate(
     scorer = Scorer(
         [[pair[1] for pair in test_set], *(others[path] for path in references)], tokenize
     )
-    terms = options.read_glossary(glossary, source, target)
     systems: list[dict[str, Any]] = []
     for run in runs:
         translator = Translator.load(run.path, engine=engine, precision=precision)
-        translations = [best.text for best, *_ in translator.search(sources, search, target, terms)]
+        chunks = translator.stream(
+            chunked(sources), search, target, options.terms(glossary, encoding)
+        )
+        translations = [found[0].text for chunk in chunks for _, found in chunk]
         fit = perplexity(translator.score(test_set, to=target))
         systems.append({"model": str(run), "perplexity": fit, "translations": translations})
     systems += [
@@ -171,7 +177,9 @@ def _oriented(corpora: "list[Corpus]", run: "RunFolder", to: str) -> Iterator[Pa
             languages.odds_of_target(" ".join(side)) for side in zip(*start, strict=True)
         )
         swap = reverse and first < second
-        if not reverse and first > 0 > second:
+        if swap:
+            log.info(f"{corpus.files[0]} has {to} first; reading it the other way round.")
+        elif first > 0 > second:
             log.warning(f"{corpus.files[0]}: the source looks like {to}; are the sides swapped?")
         yield from ((b, a) if swap else (a, b) for a, b in chain(start, pairs))
 

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from transformer_cli.errors import InputError, UserError
 
 if TYPE_CHECKING:
     from transformer_cli.config import Corpus
-    from transformer_cli.text.glossary import Glossary
+    from transformer_cli.translator import Terms
 
 PATH = click.Path(path_type=Path, readable=False)  # our own messages say more
 
@@ -94,14 +95,10 @@ def corpora(files: Iterable[str], columns: str | None, encoding: str | None) -> 
     ]
 
 
-def read_glossary(path: Path | None, source: str, target: str) -> "Glossary | None":
-    if path is None:
-        return None
-    from transformer_cli.config import Corpus
-    from transformer_cli.text.corpus import read_pairs
-    from transformer_cli.text.glossary import Glossary
+def terms(path: Path | None, encoding: str | None) -> "Terms | None":
+    from transformer_cli.text.glossary import read_terms
 
-    return Glossary(dict(filter(all, read_pairs(Corpus(files=[str(path)]), source, target))))
+    return partial(read_terms, path, encoding=encoding) if path else None
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | str | None]) -> None:

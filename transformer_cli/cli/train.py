@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from transformer_cli.cli import options
+from transformer_cli.cli.devices import as_leader_of
 from transformer_cli.errors import UserError
 
 if TYPE_CHECKING:
@@ -94,11 +95,11 @@ def train(
         if value is not None
     ]
 
-    from transformer_cli.training import job, ranks
+    from transformer_cli.training import job
 
     bar = _Bar()
     try:
-        with ranks.leading_copies(devices, sys.argv[1:]):
+        with as_leader_of(devices):
             run = job.train(
                 config or {"data": data},
                 out,
@@ -109,9 +110,8 @@ def train(
             )
     finally:
         bar.close()
-    log.info(
-        f'Translate with:\n  transformer translate --model {shlex.quote(str(run))} "Your text."'
-    )
+    folder = shlex.quote(run.as_posix())
+    log.info(f'Translate with:\n  transformer translate --model {folder} "Your text."')
 
 
 class _Bar:

@@ -1,11 +1,13 @@
 """`transformer translate`: lines in, translations out."""
 
 import json
+import logging
 import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -14,10 +16,12 @@ import click
 from transformer_cli.cli import options
 from transformer_cli.errors import UserError
 from transformer_cli.text.chunks import chunked, with_pauses
-from transformer_cli.text.files import open_input, read_lines, replacing
+from transformer_cli.text.files import open_input, read_lines, writing_text
 
 if TYPE_CHECKING:
     from transformer_cli.translator import Translation
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -63,17 +67,13 @@ def translate(
     n = 1 if n_best is None else n_best
     search = Search(n if beam is None else beam, n, length_penalty, scored=as_json or bool(n_best))
     with ExitStack() as stack:
-        lines = list(map(options.utf8, texts)) if texts else _read(input_file, encoding, stack)
+        lines = _split(texts) if texts else _read(input_file, encoding, stack)
         out: TextIO = sys.stdout
         if output:
-            options.refuse_to_overwrite(
-                output, [input_file or (None if texts else "/dev/stdin"), glossary]
-            )
-            out = stack.enter_context(
-                stack.enter_context(replacing(output)).open("w", encoding="utf-8", newline="\n")
-            )
+            inputs = input_file or (None if texts else "/dev/stdin"), glossary
+            options.refuse_to_overwrite(output, inputs)
+            out = stack.enter_context(writing_text(output))
         translator = Translator.load(model, engine=engine, precision=precision)
-        translator.languages.is_reversed(to)  # refuse a wrong --to before waiting for input
         chunks = chunked(lines)
         if (
             not texts
@@ -83,19 +83,16 @@ def translate(
         ):
             chunks = _with_bar(chunks, _count_lines(input_file, encoding))
 
-        terms, number = None, 0
-        for chunk in chunks:
-            if not to and any(map(str.strip, chunk)):
-                to = translator.choose_target(chunk)
-            if to:
-                terms = terms or options.read_glossary(
-                    glossary, *translator.languages.direction(to)
-                )
-            found = translator.search(chunk, search, to or translator.languages.target, terms)
-            for line, translations in zip(chunk, found, strict=True):
-                number += 1
-                out.write(_formatted(number, line, translations, as_json, bool(n_best)))
+        numbers = count(1)
+        for chunk in translator.stream(chunks, search, to, options.terms(glossary, encoding)):
+            out.writelines(_formatted(next(numbers), *row, as_json, bool(n_best)) for row in chunk)
             out.flush()
+
+
+def _split(texts: tuple[str, ...]) -> list[str]:
+    if len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113
+        log.warning(f"Translating the words '{texts[0]}'; for the file, use --input.")
+    return [line for text in texts for line in options.utf8(text).split("\n")]
 
 
 def _read(path: Path | None, encoding: str | None, stack: ExitStack) -> Iterable[str | None]:

@@ -16,7 +16,7 @@ class Search:
     scored: bool = True  # if not, an engine may save the work and give scores of 0
 
     def __post_init__(self) -> None:
-        if not 1 <= self.beam <= MAX_BEAM:
+        if not isinstance(self.beam, int) or not 1 <= self.beam <= MAX_BEAM:
             raise UserError(f"the beam must be between 1 and {MAX_BEAM}, not {self.beam}")
         if not 1 <= self.n_best <= self.beam:
             raise UserError(

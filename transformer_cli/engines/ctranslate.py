@@ -1,6 +1,7 @@
 """The fast engine for CPUs: CTranslate2, on a model converted from the run's weights."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -24,16 +25,15 @@ class CTranslate2Engine:
         )
         self._source, self._target = (v.pieces(range(len(v))) for v in vocabularies)
         self._target_ids = {piece: i for i, piece in enumerate(self._target)}
-        try:
-            self._translator = self._load(converted(run, precision), precision)
-        except (
-            OSError,
-            RuntimeError,
-            ValueError,
-        ):  # the run folder is read-only, or this part damaged
-            with tempfile.TemporaryDirectory() as folder:
-                write_converted(run, precision, Path(folder))
-                self._translator = self._load(Path(folder), precision)
+        for _ in range(2):  # a damaged conversion is removed, then made again
+            try:
+                self._translator = self._load(converted(run, precision), precision)
+                return
+            except (OSError, RuntimeError, ValueError):
+                shutil.rmtree(run.converted_folder(precision), ignore_errors=True)
+        with tempfile.TemporaryDirectory() as folder:  # the run folder is read-only
+            write_converted(run, precision, Path(folder))
+            self._translator = self._load(Path(folder), precision)
 
     def translate(
         self, sources: list[list[int]], max_lengths: list[int], search: Search

@@ -112,7 +112,7 @@ def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """`values.topk(k)`, several times faster on a CPU: the k best lie in the k best blocks."""
     n_rows, width = values.shape
     n_blocks = width // _BLOCK
-    if n_blocks <= k:
+    if n_blocks <= k or not values.is_cpu:
         return values.topk(min(k, width))
     maxima = values[:, : n_blocks * _BLOCK].view(n_rows, n_blocks, _BLOCK).amax(2)
     starts = maxima.topk(k).indices * _BLOCK

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from transformer_cli.config import DataConfig
 from transformer_cli.text.lexicon import words
-from transformer_cli.text.normalize import Pair, normalize
+from transformer_cli.text.normalize import Pair, as_input, normalize
 from transformer_cli.text.spans import SLOTS, Span, find_spans, mask, mask_pair, without_overlaps
 
 SLOT_LESSON_SHARE = 0.05
@@ -36,9 +36,9 @@ class ExampleMaker:
     def examples(self, pairs: Iterable[Pair]) -> Iterator[Example]:
         for pair in pairs:
             for source, target in self._lessons(pair):
-                yield Example(self._maybe_typed(source), target, reverse=False)
+                yield Example(self._maybe_typed(as_input(source)), target, reverse=False)
                 if self._config.both_directions:
-                    yield Example(self._maybe_typed(target), source, reverse=True)
+                    yield Example(self._maybe_typed(as_input(target)), source, reverse=True)
 
     def _lessons(self, pair: Pair) -> list[Pair]:
         """The pair itself and, now and then, a second one made from it."""

@@ -5,11 +5,13 @@ import gzip
 import io
 import os
 import shutil
+import sys
+import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from transformer_cli.errors import InputError, UserError
 
@@ -80,6 +82,8 @@ def read_text(stream: BinaryIO, name: str, encoding: str | None = None) -> Itera
     try:
         "".encode(encoding)  # refuses codecs that are not for text, such as `hex`
         for index, text in enumerate(codecs.iterdecode(chunks, encoding, "mark_undecodable")):
+            if not index and "\0" in text.partition("\n")[0]:  # UTF-16, read as UTF-8
+                raise UnicodeError
             good, failed, _ = text.partition(_UNDECODABLE)
             yield good if index else good.removeprefix("\ufeff")
             line += good.count("\n")
@@ -112,6 +116,20 @@ def read_lines(stream: BinaryIO, name: str, encoding: str | None = None) -> Iter
 
 
 @contextmanager
+def writing_text(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file that appears whole or not at all, gzipped if its name ends in `.gz`."""
+    if path.exists() and os.path.samestat(path.stat(), os.fstat(1)):  # /dev/stdout, or >> its file
+        yield sys.stdout
+        return
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with (
+        replacing(path) as temporary,
+        opener(temporary, "wt", encoding="utf-8", newline="") as file,
+    ):
+        yield file
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` in one step, if the block succeeds."""
     if path.is_dir():
@@ -131,9 +149,18 @@ def replacing(path: Path) -> Iterator[Path]:
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
         temporary.chmod(mode)  # safetensors leaves its files private
-        temporary.replace(destination)
+        _rename(temporary, destination)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _rename(temporary: Path, destination: Path) -> None:
+    for _ in range(50 if os.name == "nt" else 0):  # Windows refuses while someone reads the file
+        with suppress(PermissionError):
+            temporary.replace(destination)
+            return
+        time.sleep(0.1)
+    temporary.replace(destination)
 
 
 @contextmanager

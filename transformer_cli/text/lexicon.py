@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import chain, product
 
 from transformer_cli.text.normalize import Pair
-from transformer_cli.text.spans import UNSPACED, Span
+from transformer_cli.text.spans import MARKS, UNSPACED, Span
 
-_LETTER = rf"[^\W\d_{UNSPACED}]|[\u0300-\u036f\u0900-\u0963]"  # with accents and Indic vowel signs
+_LETTER = rf"[^\W\d_{UNSPACED}]|[{MARKS}]"
 # Where a script has no spaces, any two neighbouring characters might be a word.
 _WORD = re.compile(rf"(?=((?:(?=\w)[{UNSPACED}]){{2}}))|((?:{_LETTER})+)")
 _MIN_MEETINGS = 3

@@ -11,6 +11,6 @@ def without_loops(ids: list[int]) -> list[int]:
         echoes = bytes(a == b for a, b in zip(ids, ids[size:], strict=False)) + b"\0"
         start = echoes.find(b"\1" * max(3, 2 * size))
         if start >= 0:
-            n_echoes = echoes.index(b"\0", start) - start
+            n_echoes = (echoes.index(b"\0", start) - start) // size * size
             return without_loops(ids[:start] + ids[start + n_echoes :])
     return ids

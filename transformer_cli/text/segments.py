@@ -7,33 +7,18 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-import sentencex
-
 from transformer_cli.text.glossary import Glossary
-from transformer_cli.text.normalize import normalize
+from transformer_cli.text.normalize import as_input, normalize
+from transformer_cli.text.sentences import sentence_starts
 from transformer_cli.text.spans import SLOT, SLOTS, Span, find_spans, mask, without_overlaps
 
-_LETTER = re.compile(r"[^\W\d_]")
-_LAYOUT = re.compile(r"(^\s+|(?<!\s)\s*?[\t-\r\x85\u2028\u2029]\s*|(?<!\s)\s+\Z)")
-_MAY_END_SENTENCE = re.compile(r"[.!?…։؟۔।॥።。！？][\W\d_]*[^\W\d_]")
-_ORDINAL = re.compile(r"(?<![\d.,:])\d{1,2}\.\s*\Z")  # im 19. Jahrhundert
-_ORDINALS_TAKE_A_STOP = {
-    "cs",
-    "da",
-    "de",
-    "et",
-    "fi",
-    "hr",
-    "hu",
-    "is",
-    "lv",
-    "nb",
-    "no",
-    "sk",
-    "sl",
-    "sr",
-    "tr",
-}
+LETTER = re.compile(r"[^\W\d_]")
+_LAYOUT = re.compile(
+    r"""( ^\s*+(?:[-*•–\#>]{1,6}\s++)++ | ^\s+  # indentation and list marks
+        | (?<!\s)\s*?[\t-\r\x85\u2028\u2029]\s*  # tabs and line breaks
+        | (?<!\s)\s++\Z )""",
+    re.VERBOSE,
+)
 _PLACES_TO_DIVIDE = [
     re.compile(p) for p in (r"[.!?]\W? |[。！？]", r"[,;:–—] |[，、；：]", " ", ".")
 ]
@@ -46,14 +31,14 @@ class Segment(NamedTuple):
 
     @property
     def needs_model(self) -> bool:
-        return _LETTER.search(self.text) is not None
+        return LETTER.search(self.text) is not None
 
 
 def split_line(line: str, language: str, glossary: Glossary | None = None) -> list[Segment]:
     """One segment for each sentence. Indentation, tabs and text without letters become gaps."""
-    if not _LETTER.search(line):
+    if not LETTER.search(line):
         return [Segment("", [], line)]
-    plain = line.isprintable() and line[0] != " " != line[-1]
+    plain = line.isprintable() and line[0].isalnum() and line[-1] != " "
     parts = [line] if plain else _LAYOUT.split(line)
     segments = []
     for text, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):
@@ -95,26 +80,20 @@ def _renumbered(text: str) -> str:
 def _sentences(text: str, language: str, glossary: Glossary | None) -> Iterator[Segment]:
     spans = find_spans(text)
     if glossary:
-        spans = without_overlaps([*glossary.find(text), *spans])
-    for start, end in pairwise([0, *_sentence_starts(text, language, spans), len(text)]):
+        terms = [
+            t for t in glossary.find(text) if not _splits(spans, t.start) | _splits(spans, t.end)
+        ]
+        spans = without_overlaps(terms + spans)
+    starts = [start for start in sentence_starts(text, language) if not _splits(spans, start)]
+    for start, end in pairwise([0, *starts, len(text)]):
         sentence = text[start:end].rstrip()
         inside = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
         shifted = [Span(span.start - start, span.end - start, span.output) for span in inside]
-        masked = normalize(mask(sentence, shifted) if inside else sentence)
+        masked = as_input(normalize(mask(sentence, shifted) if inside else sentence))
         yield Segment(masked, [span.output for span in inside], text[start + len(sentence) : end])
 
 
-def _sentence_starts(text: str, language: str, spans: list[Span]) -> Iterator[int]:
-    """Where each sentence but the first begins."""
-    if not _MAY_END_SENTENCE.search(text):
-        return
-    code = re.split("[-_]", language.lower())[0]
-    start = 0
-    for before, sentence in pairwise(sentencex.segment(code, text)):
-        start = text.index(
-            sentence.strip(), text.index(before.strip(), start) + len(before.strip())
-        )
-        previous_span = bisect_left(spans, (start,)) - 1
-        in_span = previous_span >= 0 and spans[previous_span].end > start
-        if not in_span and not (code in _ORDINALS_TAKE_A_STOP and _ORDINAL.search(before)):
-            yield start
+def _splits(spans: list[Span], place: int) -> bool:
+    """Whether `place` lies inside one of the spans."""
+    previous = bisect_left(spans, (place,)) - 1
+    return previous >= 0 and spans[previous].end > place

@@ -5,7 +5,9 @@ the translation. Afterwards the spans are put back, and any slot that the model 
 """
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 # Unicode sets these code points aside for a program's own use. A fifth span reuses the first.
@@ -14,7 +16,8 @@ SLOT = re.compile(f"[{SLOTS}]")
 
 # Scripts written without spaces: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
-_WORD = rf"[^\W{UNSPACED}]"
+MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # \w lacks most
+_WORD = rf"(?:[^\W{UNSPACED}]|[{MARKS}])"
 WORD_CHARACTER = re.compile(_WORD)
 
 _EMOJI = (
@@ -24,24 +27,33 @@ _EMOJI = (
 _EMOJI_PART = "\u200d\u20e3\ufe0e\ufe0f\U000e0020-\U000e007f"
 _RAISED = "²³¹¼-¾\u2070-\u208e\u2150-\u215e"  # superscripts, subscripts and fractions
 _RESERVED = "\ufdd0-\ufdef"
-_URL_CHARACTER = r"""[^\s<>"“”„«»\u3000-\u303f\uff00-\uffef()]"""
+_IN_URL = rf"""[^\s<>"“”„«»–—…()\[\]{UNSPACED}]"""
+_DIGIT = rf"[\d{_RAISED}]"
 
 _KINDS = [
-    # A URL may hold balanced brackets, but not the punctuation that follows it.
-    rf"""(?<![A-Za-z])(?:[A-Za-z]{{2,10}}://|www\.)
-         (?:{_URL_CHARACTER}|\({_URL_CHARACTER}*+\))+(?<![.,;:!?'’\]])""",
     rf"(?<!{_WORD}){_WORD}(?:{_WORD}|[.+%'-]){{0,63}}+@[\w-]+(?:\.{_WORD}(?:{_WORD}|-)*)+",
-    r"\$?\{\{[^{}]{0,100}\}\}|\$?\{[^{}]{0,100}\}",
-    r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+\#]?\d*(?:\.\d+)?l{0,2}[sdifuxXegc@]",
-    r"</?[A-Za-z][^<>]{0,500}>",
-    rf"(?<!{_WORD})[A-Za-z]++[\d{_RAISED}][A-Za-z\d{_RAISED}]*(?:[.,]\d+)*",  # A4, mp3, m²
-    rf"""(?:(?<![^\s(])[-+−])?[\d{_RAISED}]+
-         (?:[.,:/-]\d+|[ \u00a0\u202f]\d{{3}}(?!\d))*[{_RAISED}{_EMOJI_PART}]*""",
+    # A URL may hold balanced brackets, but not the punctuation that follows it.
+    rf"""(?<![A-Za-z.-])
+         (?: [A-Za-z]{{2,10}}:// | www\.
+           | (?=(?:[a-z\d-]{{1,63}}+\.){{1,5}}(?:com|org|net|edu|gov|io|de)\b) )
+         (?: {_IN_URL} | \({_IN_URL}*+\) | \[{_IN_URL}*+\] )+ (?<![.,;:!?'’])""",
+    r"\$?\{\{[^{}]{0,100}\}\} | \$?\{[ ]?[^{}\s]{0,100}[ ]?\}",
+    r"%[A-Z_]{2,40}% | (?<!\d)%(?:\d+\$|\(\w{1,40}\))?[-+\#]?\d*+(?:\.\d+)?l{0,2}[sdifuxXegc@]",
+    r"</?[A-Za-z][\w:-]{0,40}(?:[ ][\w:-]{1,40}=[^<>]{0,500})?[ ]?/?> | &\#?\w{1,10};",
+    r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){4}[\da-fA-F]{8}",
+    rf"(?<!{_WORD})\d*+[A-Za-z]++{_DIGIT}(?:[A-Za-z]|{_DIGIT})*(?:[.,]\d+)*",  # A4, mp3, m², 0x1F
+    rf"""(?:(?<![^\s(])[-+−])? [$€£¥]? (?: \d{{1,3}}(?:[ \u00a0\u202f]\d{{3}}(?!\d))+ | {_DIGIT}+ )
+         (?:[.,:/-]\d+)* [{_RAISED}{_EMOJI_PART}]* (?:[ \u00a0\u202f]?[%€£](?![A-Za-z\d(]))?""",
     rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
     rf"[{_RESERVED}]",
 ]
-_SPAN = re.compile("|".join(_KINDS), re.VERBOSE)
-_HINT = re.compile(rf"[\d@{{%</{_EMOJI}{_RAISED}{_RESERVED}]")
+_HINT = re.compile(rf"[\d@{{%<&/{_EMOJI}{_RAISED}{_RESERVED}]|\.[a-z]")
+
+
+@cache
+def _spans_pattern() -> re.Pattern[str]:
+    """Compiled on first use, as that takes longer than translating a sentence."""
+    return re.compile("|".join(_KINDS), re.VERBOSE)
 
 
 class Span(NamedTuple):
@@ -51,9 +63,9 @@ class Span(NamedTuple):
 
 
 def find_spans(text: str) -> list[Span]:
-    if not _HINT.search(text) and "www." not in text:  # true of most sentences, and much quicker
+    if not _HINT.search(text):  # true of most sentences, and much quicker
         return []
-    return [Span(*match.span(), match[0]) for match in _SPAN.finditer(text)]
+    return [Span(*match.span(), match[0]) for match in _spans_pattern().finditer(text)]
 
 
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:
@@ -87,18 +99,22 @@ def restore(translation: str, source: str, outputs: list[str]) -> tuple[str, int
     lost = [i for indices in waiting.values() for i in indices]
     places += [(_likely_place(translation, wanted[i].start() / len(source)), i) for i in lost]
 
-    text, end = "", 0
+    text, order, end = "", [], 0
     for place, i in sorted(places):
         before, after = source[: wanted[i].start()][-1:], source[wanted[i].end() :][:1]
         text += SLOT.sub("", translation[end:place])
+        # A span must not grow by touching a word or another span that it did not touch before.
         if i in lost or (_is_word(text[-1:]) and not _is_word(before)):
             text += " "
-        text += outputs[i]
         following = translation[place + (i not in lost) :][:1]
-        if _is_word(following) and (i in lost or not _is_word(after)):
-            text += " "
+        text += SLOTS[0] + " " * (_is_word(following) and (i in lost or not _is_word(after)))
+        order.append(i)
         end = place
-    return re.sub(" +", " ", text + SLOT.sub("", translation[end:])).strip(" "), len(lost)
+    text = re.sub(" +", " ", text + SLOT.sub("", translation[end:])).strip(" ")
+    # Opening and closing tags keep their order, wherever the model has put their slots.
+    tags = iter(sorted(i for i in order if outputs[i].startswith("<")))
+    filling = (outputs[next(tags) if outputs[i].startswith("<") else i] for i in order)
+    return SLOT.sub(lambda _: next(filling), text), len(lost)
 
 
 def _is_word(character: str) -> bool:
@@ -119,12 +135,13 @@ def shared_spans(source: str, target: str) -> tuple[list[Span], list[Span]]:
 
     in_source, in_target = [], []
     if candidates := find_spans(source):
-        unmatched = find_spans(target)
+        unmatched: dict[str, deque[Span]] = defaultdict(deque)
+        for span in find_spans(target):
+            unmatched[key(span)].append(span)
         for span in candidates:
-            if twin := next((other for other in unmatched if key(other) == key(span)), None):
-                unmatched.remove(twin)
+            if twins := unmatched[key(span)]:
                 in_source.append(span)
-                in_target.append(twin)
+                in_target.append(twins.popleft())
     return in_source, in_target
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from transformer_cli.config import Config, TrainingConfig, is_url
+from transformer_cli.config import Config, TrainingConfig, file_name
 from transformer_cli.config_file import load_config
 from transformer_cli.device import (
     choose_device,
@@ -20,7 +20,7 @@ from transformer_cli.device import (
     training_flops,
 )
 from transformer_cli.engines.ctranslate import converted
-from transformer_cli.errors import RunError
+from transformer_cli.errors import ConfigError, RunError
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.run_folder import CONFIG, RUNS, RunFolder
 from transformer_cli.training.batches import Sampler
@@ -30,7 +30,7 @@ from transformer_cli.training.kernels import compile_layers
 from transformer_cli.training.loop import Loop, Progress
 from transformer_cli.training.preparation import CorpusRecord, describe_inputs, prepare
 from transformer_cli.training.ranks import Ranks
-from transformer_cli.training.recipe import Recipe
+from transformer_cli.training.recipe import Recipe, layer_weights
 from transformer_cli.training.step import Learner
 
 # These say how a run is carried out, not what it is, so they may change when it resumes.
@@ -70,10 +70,7 @@ def train(
 
 def _default_folder(source: str | Path | Mapping[str, Any], config: Config) -> Path:
     if isinstance(source, Mapping):
-        file = config.data.train[0].files[0]
-        return RUNS / (
-            Path(file.partition("?")[0] if is_url(file) else file).name.split(".")[0] or "corpus"
-        )
+        return RUNS / (file_name(config.data.train[0].files[0]).split(".")[0] or "corpus")
     path = Path(source)
     return (
         path.parent if path.name == CONFIG and RunFolder(path.parent).exists() else RUNS / path.stem
@@ -85,8 +82,13 @@ def _set_up(
 ) -> bool:
     """Leave `run` ready for its next step. Returns False if it has finished already."""
     inputs = describe_inputs(request)
-    if restart or (first_request := run.read_record("request")) is None:
-        _start(run, request, inputs, ranks.count * training_flops(ranks.device, dtype))
+    first_request = None if restart else run.read_record("request")
+    if first_request is None:
+        if run.has_weights() and not restart:
+            raise RunError(f"{run} holds a model; give another --out, or --restart to replace it")
+        _start(
+            run, request, inputs, ranks.device, ranks.count * training_flops(ranks.device, dtype)
+        )
         return True
     _require_same_run(run, first_request, request, inputs)
     if run.read_record("outcome") is None:
@@ -98,7 +100,9 @@ def _set_up(
     return False
 
 
-def _start(run: RunFolder, request: Config, inputs: dict[str, Any], speed: float) -> None:
+def _start(
+    run: RunFolder, request: Config, inputs: dict[str, Any], device: torch.device, speed: float
+) -> None:
     parent = RunFolder.trained(request.training.init) if request.training.init else None
     if parent and parent.path.resolve() == run.path.resolve():
         raise RunError(
@@ -110,16 +114,28 @@ def _start(run: RunFolder, request: Config, inputs: dict[str, Any], speed: float
     corpus = _reusable_corpus(run, inputs, recipe) if not parent else None
     corpus = corpus or prepare(staged, request, inputs, recipe, parent)
     plan = recipe.plan(corpus)
+    _require_memory(plan, device)
     staged.write_config(plan)
     staged.write_record("request", {"asked": _settings(request), "plan": _settings(plan)})
     run.begin(staged)
 
 
+def _require_memory(plan: Config, device: torch.device) -> None:
+    assert plan.model, "the recipe sets it"
+    n_weights = sum(layer_weights(plan.model))
+    try:
+        torch.empty(3, n_weights, device=device)  # weights, gradients and momentum
+    except (RuntimeError, TypeError):
+        raise ConfigError(
+            f"a model of {n_weights:,} weights does not fit in memory; make it smaller"
+        ) from None
+
+
 def _reusable_corpus(run: RunFolder, inputs: dict[str, Any], recipe: Recipe) -> CorpusRecord | None:
     try:
-        corpus = CorpusRecord.model_validate(run.read_record("corpus"))
+        corpus = CorpusRecord.read(run)
         EncodedCorpus(run, run.read_vocabularies())
-    except (RunError, ValueError):
+    except RunError:
         return None
     same_choices = corpus.vocab == recipe.vocabulary(
         corpus.text
@@ -133,7 +149,7 @@ def _reusable_corpus(run: RunFolder, inputs: dict[str, Any], recipe: Recipe) -> 
 def _require_same_run(
     run: RunFolder, first: dict[str, Any], request: Config, inputs: dict[str, Any]
 ) -> None:
-    corpus = CorpusRecord.model_validate(run.read_record("corpus"))
+    corpus = CorpusRecord.read(run)
     now = _settings(request)
     # The saved plan may stand in for the request that it came from, as long as nobody edits it.
     changes = list(_differences(first["plan"], _settings(run.read_config())))
@@ -157,6 +173,8 @@ def _require_same_run(
 def _settings(config: Config) -> dict[str, Any]:
     """By dotted key, all but the data, which is compared by content."""
     sections = config.model_dump(exclude={"data": True, "training": _FREE_TO_CHANGE})
+    if config.training.init:  # its folder may move with the project
+        sections["training"]["init"] = Path(config.training.init).name
     return {
         f"{title}.{key}": value
         for title, section in sections.items()
@@ -193,7 +211,7 @@ def _build_loop(
     learner = Learner(model.to(ranks.device), corpus, config, dtype, ranks)
     if _is_long(config, corpus):
         compile_layers(model, ranks.device)
-    sizes = CorpusRecord.model_validate(run.read_record("corpus")).sizes
+    sizes = CorpusRecord.read(run).sizes
     parts = list(zip(sizes, (part.weight for part in plan.data.train), strict=True))
     sampler = Sampler(corpus, parts, config.batch_tokens, config.seed)
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.path / CONFIG}.")

@@ -50,6 +50,7 @@ class State:
     validation_seconds: float = 0.0  # of the latest one
     skipped_in_a_row: int = 0
     best: dict[str, float] | None = None
+    lowest_perplexity: float = 1e308
     stalls: int = 0
 
 
@@ -97,18 +98,12 @@ class Loop:
 
                 done = self._done(state.step, place.epochs)
                 validating = done == 1 or state.step % config.validate_every == 0
-                saving = interrupted or self._checkpoint_is_due()
-                if (
-                    validating
-                    or saving
-                    or self._ranks.device.type == "cpu"
-                    or state.step % _METRICS_EVERY == 0
-                ):
+                # Saving with each validation keeps the checkpoint in step with the best weights.
+                saving = interrupted or validating or self._checkpoint_is_due()
+                if saving or self._ranks.device.type == "cpu" or state.step % _METRICS_EVERY == 0:
                     self._report(done, rate)
                 if validating:
-                    state.best, state.stalls, state.validation_seconds = self._ranks.on_leader(
-                        self._validate
-                    )
+                    vars(state).update(self._ranks.on_leader(self._validate))
                     self._last_report = self._seconds(), state.tokens
                     if done == 1:
                         return
@@ -129,6 +124,8 @@ class Loop:
         self._clock_start = (time.monotonic() - state.seconds) if state.step else started
         [state.seconds] = self._ranks.highest(self._seconds())
         state.preparation_seconds = state.preparation_seconds or state.seconds
+        if state.preparation_seconds > 30 * (self._config.max_minutes or math.inf):
+            log.warning("Preparing took over half of the time; --restart with more --minutes.")
         self._last_saved, self._last_report = state.seconds, (state.seconds, state.tokens)
 
     def _seconds(self) -> float:
@@ -160,11 +157,11 @@ class Loop:
         self._losses.clear()
         for loss in losses:
             state.skipped_in_a_row = state.skipped_in_a_row + 1 if math.isnan(loss) else 0
-        if state.skipped_in_a_row >= _MAX_SKIPPED_IN_A_ROW:
-            raise TransformerError(
-                f"the gradients have not been finite for {state.skipped_in_a_row} steps. The last "
-                "good state is saved; train again with a lower training.learning_rate and --restart"
-            )
+            if state.skipped_in_a_row >= (_MAX_SKIPPED_IN_A_ROW if done < 1 else 3):
+                raise TransformerError(
+                    f"the gradients have not been finite for {state.skipped_in_a_row} steps. What "
+                    "was saved before is intact; --restart with a lower training.learning_rate"
+                )
         if state.skipped_in_a_row and self._learner.dtype != torch.float16:
             log.warning(f"Skipped step {state.step}: its gradients were not finite.")
         if state.skipped_in_a_row or not self._ranks.is_leader:
@@ -184,14 +181,15 @@ class Loop:
             left = (state.seconds - state.preparation_seconds) * (1 - done) / done
             self._on_progress(Progress(state.step, done, left, losses[-1], speed))
 
-    def _validate(self) -> tuple[dict[str, float] | None, int, float]:
-        """Keep the weights if they are the best yet. Returns the best, the stalls and the time."""
+    def _validate(self) -> dict[str, Any]:
+        """Keep the weights if they are the best yet. Returns the state, for the other ranks."""
         state, began = self.state, time.monotonic()
         result = self._validate_model()
         # chrF judges, since it is steadier than BLEU and works on very short sentences.
         best = state.best or {"chrf": -1.0, "perplexity": math.inf}
         is_best = (result.chrf, -result.perplexity) > (best["chrf"], -best["perplexity"])
-        is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * best["perplexity"]
+        is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * state.lowest_perplexity
+        state.lowest_perplexity = min(state.lowest_perplexity, result.perplexity)
         if is_best:
             self._run.write_model(self._learner.model, state.step)
             best = {
@@ -206,7 +204,9 @@ class Loop:
             f"perplexity {result.perplexity:.2f}{' (best so far)' if is_best else ''}"
             + "".join(f"\n  {source}  ->  {translation}" for source, translation in result.samples)
         )
-        return best, 0 if is_gain else state.stalls + 1, time.monotonic() - began
+        state.best, state.stalls = best, 0 if is_gain else state.stalls + 1
+        state.validation_seconds = time.monotonic() - began
+        return vars(state)
 
     def _save(self) -> None:
         if self.state.best is None:  # so that there is something to translate with

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from transformer_cli.training.kernels import onednn_product, wants_onednn
 
-_LOGITS_AT_ONCE = {"cpu": 2**21}
+_LOGITS_AT_ONCE = 2**21
 _LOGITS_AT_ONCE_ON_A_GPU = 2**27
 
 
@@ -29,9 +29,7 @@ def loss_and_gradients(
     states_gradients = []
     weight = weight.to(dtype)
     product = onednn_product if wants_onednn(states.device, dtype) else torch.mm
-    n_rows = max(
-        128, _LOGITS_AT_ONCE.get(states.device.type, _LOGITS_AT_ONCE_ON_A_GPU) // n_classes
-    )
+    n_rows = max(128, (_LOGITS_AT_ONCE if states.is_cpu else _LOGITS_AT_ONCE_ON_A_GPU) // n_classes)
     for rows, wanted in zip(
         states.to(dtype).split(n_rows), labels[:, None].split(n_rows), strict=True
     ):

@@ -20,7 +20,7 @@ MOMENTUM = 0.8
 ADAM_BETAS = 0.9, 0.98
 ADAM_RATE_BESIDE_MUON = 0.5
 _MAX_GRADIENT_NORM = 1.0
-_MUON_BATCH_ELEMENTS = {"cpu": 2**21}
+_MUON_BATCH_ELEMENTS = 2**21
 _MUON_BATCH_ELEMENTS_ON_A_GPU = 2**26
 
 # Each (a, b, c) makes a s + b s³ + c s⁵ the best approximation of 1 on the range of singular
@@ -121,7 +121,7 @@ class Optimizer:
 
     def _batches_by_shape(self, matrices: list[nn.Parameter]) -> list[tuple[Tensor, ...]]:
         """(weights, gradients, momentum), each (n, rows, columns), covering `matrices`."""
-        limit = _MUON_BATCH_ELEMENTS.get(self.weights.device.type, _MUON_BATCH_ELEMENTS_ON_A_GPU)
+        limit = _MUON_BATCH_ELEMENTS if self.weights.is_cpu else _MUON_BATCH_ELEMENTS_ON_A_GPU
         batches: list[tuple[Tensor, ...]] = []
         end = 0
         for shape, alike in groupby(matrices, key=lambda p: p.shape):

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import chain, islice
-from typing import IO, Any, Protocol
+from typing import IO, Any, Protocol, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -52,6 +52,11 @@ class CorpusRecord(BaseModel):
     sizes: list[int]  # examples from each corpus
     source_tokens: int  # in one epoch
     target_tokens: int
+
+    @classmethod
+    def read(cls, run: RunFolder) -> Self:
+        with run.reading("corpus.json"):
+            return cls.model_validate(run.read_record("corpus"))
 
 
 class Choices(Protocol):

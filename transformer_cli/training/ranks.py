@@ -1,9 +1,6 @@
 """The processes of one run: one for each GPU, or just this one. The leader alone writes files."""
 
 import os
-import socket
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -36,15 +33,15 @@ class Ranks:
             return
         if device.type == "cuda":
             device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            if device.index >= (n_gpus := torch.cuda.device_count()):
+                raise ConfigError(f"there are more ranks than this machine's {n_gpus} GPUs")
             torch.cuda.set_device(device)
         elif device.type == "mps":
             raise ConfigError("several ranks cannot share Apple's GPU; set training.device to cpu")
-        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
-        dist.init_process_group(backend, timeout=_PATIENCE)
-        try:
-            yield cls(device, dist.get_rank(), dist.get_world_size())
-        finally:
-            dist.destroy_process_group()
+        has_nccl = device.type == "cuda" and dist.is_nccl_available()
+        dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_PATIENCE)
+        yield cls(device, dist.get_rank(), dist.get_world_size())
+        dist.destroy_process_group()  # not after a failure, when it might wait for a dead rank
 
     def on_leader(self, work: Callable[[], T]) -> T:
         """Run `work` on the leader; every rank gets its result, or raises its error."""
@@ -84,36 +81,3 @@ def _communicating() -> Iterator[None]:
         raise TransformerError(
             f"lost contact with another rank; the same command resumes the run ({error})"
         ) from error
-
-
-@contextmanager
-def leading_copies(count: int, arguments: list[str]) -> Iterator[None]:
-    """Make this process the leader of `count` ranks, the rest being `transformer *arguments`."""
-    if count == 1 or "WORLD_SIZE" in os.environ:
-        yield
-        return
-    if 0 < (n_gpus := torch.cuda.device_count()) < count:
-        raise ConfigError(f"--devices {count}: this machine has {n_gpus} GPUs")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    threads = max(1, torch.get_num_threads() // count)
-    torch.set_num_threads(threads)
-    os.environ.update(
-        MASTER_ADDR="127.0.0.1",
-        MASTER_PORT=str(port),
-        WORLD_SIZE=str(count),
-        OMP_NUM_THREADS=str(threads),
-        RANK="0",
-        LOCAL_RANK="0",
-    )
-    command = [sys.executable, "-m", "transformer_cli", *arguments]
-    copies = [
-        subprocess.Popen(command, env=os.environ | {"RANK": str(i), "LOCAL_RANK": str(i)})
-        for i in range(1, count)
-    ]
-    try:
-        yield
-    finally:
-        for copy in copies:  # they own no files, and have nothing left to do
-            copy.kill()
-            copy.wait()

@@ -3,6 +3,7 @@
 docs/recipe.md gives these rules in words.
 """
 
+import logging
 import math
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -38,6 +39,7 @@ _MODELS = [
 ]  # fmt: skip
 
 S = TypeVar("S", bound=Section)
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,35 @@ class Recipe:
     flops_per_second: float  # that all ranks together can put into the model
     parent: Config | None = None  # of the model to fine-tune
 
+    def __post_init__(self) -> None:
+        if not self.parent:
+            return
+        ours, theirs = self.config.data, self.parent.data
+        if ours.both_directions and not self.parent.vocab.shared:
+            raise ConfigError(
+                "the model to fine-tune has a vocabulary a side, so it cannot go both ways"
+            )
+        if (
+            ours.source.lower() == theirs.target.lower()
+            or ours.target.lower() == theirs.source.lower()
+        ):
+            raise ConfigError(
+                f"the model to fine-tune has {theirs.source} as its source and {theirs.target} as "
+                "its target; keep that order, and set data.both_directions if it has both"
+            )
+        if (ours.source, ours.target) != (theirs.source, theirs.target):
+            log.warning(f"The model to fine-tune was made for {theirs.source} to {theirs.target}.")
+
     def vocabulary(self, text: TextFacts) -> VocabConfig:
         if self.parent:
-            return self.parent.vocab
+            return _inherit("vocab", self.parent.vocab, self.config.vocab)
         if self.config.model:
             return self.config.vocab
         flops = self._flops(self._with_budget(text))
         ceiling = 9000 if flops < 1e15 else 16_000 if flops < 1e17 else 32_000
         # One a side makes the output layer smaller. Sharing lets a large model copy rare names.
         vocab = _fill(self.config.vocab, shared=self.config.data.both_directions or flops >= 1e15)
-        size = _clamp(8.5 * math.sqrt(text.words), 1200, ceiling) * (1 if vocab.shared else 0.65)
+        size = _clamp(8.5 * math.sqrt(text.words), 3000, ceiling) * (1 if vocab.shared else 0.65)
         return _fill(vocab, size=int(round(size + text.alphabet, -2)))
 
     def stride(self, text: TextFacts) -> int:
@@ -98,12 +119,12 @@ class Recipe:
 
     def _shape(self, corpus: CorpusRecord, training: TrainingConfig) -> ModelConfig:
         if self.parent and self.parent.model:
-            return _inherit(self.parent.model, self.config.model)
+            return _inherit("model", self.parent.model, self.config.model)
         justified = [
             model
             for model in _MODELS
-            if _TOKENS_A_WEIGHT * sum(_weights(model)) <= self._tokens(model, corpus, training)
-            and sum(_weights(model)) <= _WEIGHTS_A_TOKEN * corpus.target_tokens
+            if _TOKENS_A_WEIGHT * sum(layer_weights(model)) <= self._tokens(model, corpus, training)
+            and sum(layer_weights(model)) <= _WEIGHTS_A_TOKEN * corpus.target_tokens
         ]
         return self.config.model or (justified or _MODELS[:1])[-1]
 
@@ -113,7 +134,7 @@ class Recipe:
 
     def _tokens(self, model: ModelConfig, corpus: CorpusRecord, training: TrainingConfig) -> float:
         """How many target tokens the budget buys. Training costs six operations a weight."""
-        for_source, for_target = _weights(model)
+        for_source, for_target = layer_weights(model)
         sources_a_target = corpus.source_tokens / corpus.target_tokens
         cost = 6 * (for_source * sources_a_target + for_target + model.d_model * corpus.vocab.size)
         return min(
@@ -123,7 +144,7 @@ class Recipe:
         )
 
 
-def _weights(model: ModelConfig) -> tuple[int, int]:
+def layer_weights(model: ModelConfig) -> tuple[int, int]:
     """How many of the layers' weights a source token passes, and how many a target token."""
     square, feed_forward = model.d_model**2, 2 * model.d_model * model.d_ff
     encoder, keys_values = (
@@ -133,13 +154,12 @@ def _weights(model: ModelConfig) -> tuple[int, int]:
     return encoder + keys_values, model.decoder_depth * (6 * square + feed_forward)
 
 
-def _inherit(parent: ModelConfig, wanted: ModelConfig | None) -> ModelConfig:
+def _inherit(title: str, parent: S, wanted: S | None) -> S:
+    """A section of the model to fine-tune. Only its dropout can change."""
     changes = wanted.model_dump(exclude_unset=True) if wanted else {}
     for key, value in changes.items():
-        if not key.endswith("dropout") and value != getattr(parent, key):
-            raise ConfigError(
-                f"model.{key} is {getattr(parent, key)} in the model to fine-tune; leave it so"
-            )
+        if not key.endswith("dropout") and value != (fixed := getattr(parent, key)):
+            raise ConfigError(f"{title}.{key} is {fixed} in the model to fine-tune; leave it so")
     return parent.model_copy(update=changes)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,8 +17,8 @@ from transformer_cli.training.loss import loss_and_gradients
 from transformer_cli.training.optimizer import Optimizer
 from transformer_cli.training.ranks import Ranks
 
-# A CPU out of memory is killed, not told, so it has a limit from the start.
-_CPU_ACTIVATION_BYTES = 2**29
+# Only CUDA says reliably that memory has run out, so other devices have a fixed limit.
+_ACTIVATION_BYTES = 2**29
 _FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
 
 log = logging.getLogger(__name__)
@@ -43,8 +44,10 @@ class Learner:
         self._loss_scale = self.optimizer.weights.new_tensor(
             _FLOAT16_SCALE if dtype == torch.float16 else 1.0
         )
-        on_cpu = ranks.device.type == "cpu"
-        self._tokens_a_pass = _CPU_ACTIVATION_BYTES // _activation_bytes(model) if on_cpu else 2**30
+        self._tokens_a_pass = _ACTIVATION_BYTES // _activation_bytes(model)
+        if ranks.device.type == "cuda":
+            self._tokens_a_pass = 2**30
+            self._try_the_largest_batch()
 
     def state(self) -> dict[str, Tensor]:
         return self.optimizer.state() | {"loss_scale": self._loss_scale}
@@ -64,9 +67,21 @@ class Learner:
         loss = self._accumulate(own, self._loss_scale / n_tokens)
         self._ranks.sum(self.optimizer.gradients)
         finite = self.optimizer.step(learning_rate, self._loss_scale)
+        if self._ranks.device.type == "mps" and step % 50 == 0:
+            torch.mps.empty_cache()  # it keeps something for each shape that it has seen
         if self.dtype == torch.float16:
             self._loss_scale *= torch.where(finite, _SCALE_GROWTH, 0.5)
         return torch.where(finite, loss / max(1, self._corpus.n_target_tokens(own)), torch.nan)
+
+    def _try_the_largest_batch(self) -> None:
+        """Find out now whether batches must be split, with some room to spare."""
+        longest_first = np.argsort(self._corpus.lengths.max(1), kind="stable")[::-1]
+        tokens = self._corpus.lengths[longest_first, 1].cumsum(dtype=np.int64)
+        n_examples = (
+            np.searchsorted(tokens, 1.1 * self._config.batch_tokens / self._ranks.count) + 1
+        )
+        self._accumulate(longest_first[:n_examples], self._loss_scale)
+        self.optimizer.gradients.zero_()
 
     def _accumulate(self, examples: Indices, weight: Tensor) -> Tensor:
         """Add up the gradients in as few passes as memory allows."""

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from typing import BinaryIO
 
 from transformer_cli.config import format_suffix
@@ -29,16 +28,7 @@ class Document:
 
     def lines(self) -> Iterator[str]:
         with self.open() as stream:
-            lines = read_lines(stream, self.name, self.encoding)
-            first = list(islice(lines, 1))
-            if first and "\0" in first[0]:
-                raise self.error(
-                    "holds zero bytes; save it as UTF-8 text, "
-                    "or name its encoding with --encoding (such as utf-16-le)",
-                    line=1,
-                )
-            yield from first
-            yield from lines
+            yield from read_lines(stream, self.name, self.encoding)
 
     @contextmanager
     def open_seekable(self) -> Iterator[BinaryIO]:
