@@ -24,6 +24,14 @@ data:
     sha256:
       - 611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9
       - 9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8
-vocab: {type: bpe, size: 4000}
-model: {d_model: 192, d_ff: 512, n_heads: 4, n_layers: 3, n_decoder_layers: 2, dropout: 0.1, norm: pre, tie_embeddings: true}
-training: {max_minutes: 11, batch_tokens: 2048}
+vocab: {type: bpe, size: 4500, shared: false}
+model:
+  d_model: 128
+  d_ff: 256
+  n_heads: 4
+  n_layers: 3
+  n_decoder_layers: 2
+  dropout: 0.07
+  norm: pre
+  tie_embeddings: true
+training: {max_minutes: 6, batch_tokens: 1536, learning_rate: 0.008, weight_decay: 0.2}

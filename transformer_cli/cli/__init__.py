@@ -47,5 +47,7 @@ app = _Commands(
 def main() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    # By default torch's threads spin for so long that one busy core slows training thirtyfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     show_log(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     app(prog_name="transformer")

@@ -9,14 +9,19 @@ import torch
 from torch import Tensor, nn
 
 from transformer_cli.device import onednn_is_faster
+from transformer_cli.model.attention import Heads
 from transformer_cli.model.transformer import Transformer
+
+_LONGEST_SHORT_SENTENCE = 128
 
 
 def speed_up(model: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
-    """On a CPU, swap in faster stand-ins for two kinds of module."""
+    """On a CPU, swap in faster stand-ins for three kinds of module."""
     for module in model.modules() if device.type == "cpu" else []:
         if type(module) is nn.Dropout:
             module.__class__ = CheapDropout
+        elif type(module) is Heads:
+            module.__class__ = ShortHeads
         elif type(module) is nn.Linear and wants_onednn(device, dtype):
             module.__class__ = OneDnnLinear
 
@@ -35,6 +40,19 @@ def _compiled_in_training(layer: nn.Module, backend: str = "inductor") -> Callab
     eager = layer.forward
     compiled = torch.compile(eager, dynamic=True, backend=backend)
     return lambda *inputs: (compiled if layer.training else eager)(*inputs)
+
+
+class ShortHeads(Heads):
+    """On short sentences, two batched products take half the time of torch's fused CPU kernel."""
+
+    def forward(self, queries: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
+        if not self.training or keys_values.size(1) > _LONGEST_SHORT_SENTENCE:
+            return super().forward(queries, keys_values, mask)
+        with torch.autocast("cpu", enabled=False):  # products this small gain nothing from 16 bits
+            keys, values = map(self.split, keys_values.float().chunk(2, dim=-1))
+            products = self.split(queries.float()) @ keys.contiguous().mT
+            scores = torch.where(mask, 0.0, -torch.inf).add(products, alpha=keys.size(-1) ** -0.5)
+            return (scores.softmax(-1) @ values).transpose(1, 2).flatten(2).to(queries.dtype)
 
 
 class CheapDropout(nn.Dropout):

@@ -165,7 +165,7 @@ def _inherit(title: str, parent: S, wanted: S | None) -> S:
 
 def _dropout(epochs: float) -> float:
     """None while most of what the model sees is new, then more as the epochs double."""
-    return round(_clamp(0.07 * math.log2(epochs / 3), 0.0, 0.3), 2)
+    return round(_clamp(0.07 * math.log2(epochs / 4), 0.0, 0.3), 2)
 
 
 def _batch_tokens(tokens: float, corpus: CorpusRecord) -> int:
