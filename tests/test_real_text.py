@@ -1,6 +1,7 @@
 """What the translator does around the model, shown with engines whose output is known."""
 
 import random
+from contextlib import nullcontext
 
 import pytest
 
@@ -61,7 +62,7 @@ SPANS = [
 class FakeModel:
     """Applies a function to each input's text."""
 
-    workers, batch_tokens = 2, 100
+    workers, batch_tokens, sharing_cores = 2, 100, nullcontext
 
     def __init__(self, function):
         self.function, self.inputs = function, []

@@ -79,9 +79,9 @@ def peak_flops(device: torch.device, dtype: torch.dtype) -> float:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def using_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    torch.set_num_threads(count)
     try:
         yield
     finally:

@@ -222,7 +222,7 @@ class Translator:
         if min(workers, len(batches)) <= 1:
             results = list(map(run, batches))
         else:
-            with ThreadPoolExecutor(workers) as pool:
+            with self.engine.sharing_cores(), ThreadPoolExecutor(workers) as pool:
                 results = list(pool.map(run, batches))
         by_index = dict(zip(order, chain.from_iterable(results), strict=True))
         return [by_index[i] for i in range(len(sizes))]

@@ -1,5 +1,6 @@
 """Token ids in, scored token ids out. The translator batches; an engine runs one batch a call."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -36,6 +37,9 @@ class Hypothesis(NamedTuple):
 class Engine(Protocol):
     workers: int  # how many batches to run at once
     batch_tokens: int  # source tokens times beam in a good batch
+
+    def sharing_cores(self) -> AbstractContextManager[None]:
+        """Held while several workers run."""
 
     def translate(
         self, sources: list[list[int]], max_lengths: list[int], search: Search

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import ctranslate2
@@ -15,6 +16,7 @@ from transformer_cli.text.vocabulary import EOS, NEVER_WRITTEN, Vocabularies
 
 class CTranslate2Engine:
     batch_tokens = 1024
+    sharing_cores = nullcontext
 
     def __init__(self, run: RunFolder, vocabularies: Vocabularies, precision: str) -> None:
         # On files, one single-threaded worker a core is twice as fast as one worker using them all.

@@ -1,9 +1,11 @@
 """The reference engine: our own model and search, on any device."""
 
+from contextlib import AbstractContextManager
+
 import torch
 from torch import Tensor
 
-from transformer_cli.device import autocast
+from transformer_cli.device import autocast, using_threads
 from transformer_cli.engines import Hypothesis, Search
 from transformer_cli.engines.search import beam_search
 from transformer_cli.model.cache import LayerCache
@@ -12,18 +14,23 @@ from transformer_cli.model.transformer import Transformer
 from transformer_cli.text.vocabulary import BOS, EOS
 
 _SCORED_ROWS_AT_ONCE = 512
+_MAX_WORKERS = 4  # they take turns in Python's interpreter
 
 
 class TorchEngine:
     """Runs `model`, which must be in eval mode."""
 
-    workers = 1
-
     def __init__(self, model: Transformer, dtype: torch.dtype = torch.float32) -> None:
         self.model = model
         self.dtype = dtype
         self.device = model.projection.weight.device
-        self.batch_tokens = 4096 if self.device.type == "cpu" else 32768
+        on_cpu = self.device.type == "cpu"
+        # A step's operations are too small to share among cores, so each core takes its own batch.
+        self.workers = min(torch.get_num_threads(), _MAX_WORKERS) if on_cpu else 1
+        self.batch_tokens = 6144 if on_cpu else 32768
+
+    def sharing_cores(self) -> AbstractContextManager[None]:
+        return using_threads(max(1, torch.get_num_threads() // self.workers))
 
     @torch.no_grad()
     def translate(

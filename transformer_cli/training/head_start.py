@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from transformer_cli.device import one_thread
+from transformer_cli.device import using_threads
 from transformer_cli.model.layers import DecoderLayer
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.text.vocabulary import EOS
@@ -23,7 +23,7 @@ _NEIGHBOUR_SHARE = 8  # one dimension in this many describes the left neighbours
 
 
 @torch.no_grad()
-@one_thread()  # a factorisation magnifies the rounding that depends on the number of threads
+@using_threads(1)  # a factorisation magnifies the rounding that varies with the threads
 def give_head_start(model: Transformer, corpus: EncodedCorpus, shared_vocabulary: bool) -> None:
     d_model = model.config.d_model
     for layer in model.decoder:
