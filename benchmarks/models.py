@@ -28,7 +28,8 @@ def default(given: Path | None, corpus: Path) -> Path:
 def peer(given: Path | None, corpus: Path) -> Path:
     """A Multi30k run at the shape that Eole trains in the other benchmarks."""
     settings = [f"model.{key}={value}" for key, value in PEER_MODEL.items()]
-    settings += [f"vocab.size={VOCAB_SIZE}", "data.test=[]"]
+    settings += [f"vocab.size={VOCAB_SIZE}", "vocab.shared=true", "data.test=[]"]
+    settings.append("training.learning_rate=0.005")
     for split, stem in ("train", corpus / "train"), ("valid", corpus / "val"):
         settings.append(f"data.{split}=[{stem}.en.gz,{stem}.de.gz]")
     model = given or _trained("peer", partial(_train, "multi30k", settings))

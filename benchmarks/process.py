@@ -10,6 +10,8 @@ from pathlib import Path
 
 Command = Sequence[object]
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program is compiled already
+
 
 @dataclass(frozen=True)
 class Cost:

@@ -166,7 +166,6 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed program is compiled already
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     empty_folder(FOLDER)
     benchmark = Benchmark(args)

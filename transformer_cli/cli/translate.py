@@ -75,12 +75,8 @@ def translate(
             out = stack.enter_context(writing_text(output))
         translator = Translator.load(model, engine=engine, precision=precision)
         chunks = chunked(lines)
-        if (
-            not texts
-            and sys.stderr.isatty()
-            and not out.isatty()
-            and (input_file or not sys.stdin.isatty())
-        ):
+        is_interactive = texts or out.isatty() or (not input_file and sys.stdin.isatty())
+        if sys.stderr.isatty() and not is_interactive:
             chunks = _with_bar(chunks, _count_lines(input_file, encoding))
 
         numbers = count(1)
@@ -96,12 +92,10 @@ def _split(texts: tuple[str, ...]) -> list[str]:
 
 
 def _read(path: Path | None, encoding: str | None, stack: ExitStack) -> Iterable[str | None]:
-    # Unbuffered, because a thread waiting on a buffered stdin would hold its lock at exit.
-    stream = (
-        stack.enter_context(open_input(path))
-        if path
-        else os.fdopen(0, "rb", buffering=0, closefd=False)
-    )
+    if path:
+        stream = stack.enter_context(open_input(path))
+    else:  # unbuffered, because a thread waiting on a buffered stdin would hold its lock at exit
+        stream = os.fdopen(0, "rb", buffering=0, closefd=False)
     lines = read_lines(stream, str(path or "stdin"), encoding)
     return lines if stat.S_ISREG(os.stat(path or 0).st_mode) else with_pauses(lines)  # noqa: PTH116
 

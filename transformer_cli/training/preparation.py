@@ -12,7 +12,7 @@ from typing import IO, Any, Protocol, Self
 import numpy as np
 from pydantic import BaseModel
 
-from transformer_cli.config import Config, Corpus, DataConfig, VocabConfig
+from transformer_cli.config import Config, Corpus, DataConfig, VocabConfig, file_name
 from transformer_cli.errors import InputError
 from transformer_cli.run_folder import RunFolder
 from transformer_cli.text.cleaning import Cleaner
@@ -93,17 +93,9 @@ def prepare(
         tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=run.path) as file,
     ):
         spool = _Spool(file, seed)
-        counts = [
-            spool.write(cleaner.keep(read_pairs(c, data.source, data.target))) for c in data.train
-        ]
-        if not any(counts):
-            raise InputError(
-                f"{_names(data.train)}: no sentence pairs to train on. {cleaner.summary.describe()}"
-            )
+        counts = [spool.write(_cleaned(corpus, data, cleaner)) for corpus in data.train]
         sample = spool.sample()
         log.info(cleaner.summary.describe())
-        source, target = spool.first
-        log.info(f"The first is\n  {data.source}: {source}\n  {data.target}: {target}")
 
         held_out: set[str] = set()
         if not valid:
@@ -158,14 +150,11 @@ class _Spool:
         self._random = random.Random(seed)
         self._sample: list[Pair] = []
         self._count = 0
-        self.first: Pair = "", ""
 
     def write(self, pairs: Iterable[Pair]) -> int:
         before = self._count
         for pair in pairs:
             self._file.write(f"{pair[0]}\t{pair[1]}\n")  # normalised text has neither character
-            if not self._count:
-                self.first = pair
             self._count += 1
             if self._count <= _SAMPLE_PAIRS:
                 self._sample.append(pair)
@@ -180,6 +169,17 @@ class _Spool:
         self._file.seek(0)
         for count in counts:
             yield (line[:-1].partition("\t")[::2] for line in islice(self._file, 0, count, stride))
+
+
+def _cleaned(corpus: Corpus, data: DataConfig, cleaner: Cleaner) -> Iterator[Pair]:
+    """Shows the first pair, so that the user sees a swap of the languages at once."""
+    pairs = cleaner.keep(read_pairs(corpus, data.source, data.target))
+    if (first := next(pairs, None)) is None:
+        summary = cleaner.summary.describe()
+        raise InputError(f"{_names([corpus])}: no sentence pairs to train on. {summary}")
+    name = file_name(corpus.files[0])
+    log.info(f"{name} begins\n  {data.source}: {first[0]}\n  {data.target}: {first[1]}")
+    return chain([first], pairs)
 
 
 def _read_whole(corpora: list[Corpus], data: DataConfig) -> list[Pair]:
