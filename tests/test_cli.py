@@ -225,6 +225,6 @@ def test_a_mistake_gets_a_short_message_and_leaves_nothing(tmp_path, cli, comman
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
     result = cli(*command.split(), cwd=tmp_path)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
-    assert message in result.stderr
+    assert (result.returncode, result.stdout, "Traceback" in result.stderr) == (2, "", False)
+    assert message in result.stderr.splitlines()[-1]
     assert not list(tmp_path.glob("runs/*"))

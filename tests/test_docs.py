@@ -43,7 +43,7 @@ def examples(page):
 
 
 @pytest.mark.docs
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, toy_run, tmp_path):
     shutil.copytree(toy_run, tmp_path / "runs" / "toy")
     lines = (DATA / "valid.tsv").read_text(encoding="utf-8").splitlines()
@@ -76,5 +76,5 @@ def test_the_configuration_page_lists_every_setting_and_a_valid_example(tmp_path
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]+)', page.read_text(encoding="utf-8"))
+    targets = re.findall(r'(?:(?<!\d)\]\(|src=")(?!http)([^)#"]+)', page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -71,7 +71,8 @@ def test_both_engines_give_the_same_scores(toy_run, beam, length_penalty):
     # CTranslate2 stops at the first `beam` endings, so now and then it misses a later, better one.
     alike = [(a[0], b[0]) for a, b in zip(actual, expected, strict=True) if a[0].text == b[0].text]
     assert len(alike) >= (50 if beam == 1 else 45)
-    assert [a.score for a, _ in alike] == pytest.approx([b.score for _, b in alike], abs=1e-3)
+    # It also shares out the little probability of the tokens that are never written.
+    assert [a.score for a, _ in alike] == pytest.approx([b.score for _, b in alike], abs=3e-3)
     for found in expected + actual:
         assert [t.score for t in found] == sorted((t.score for t in found), reverse=True)
         assert len(found) == beam

@@ -18,7 +18,8 @@ def live_run(folder, like, metrics=(), **training):
     run.write_config(
         config.model_copy(update={"training": config.training.model_copy(update=training)})
     )
-    shutil.copy(like / "corpus.json", folder)
+    for name in "corpus.json", "languages.json":
+        shutil.copy(like / name, folder)
     for record in metrics:
         run.append_metrics({"seconds": record["step"] / 2} | record)
     return folder

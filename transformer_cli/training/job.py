@@ -79,6 +79,8 @@ def _build_loop(
     on_progress: Callable[[Progress], None] | None,
 ) -> Loop:
     keep_freed_memory()
+    # Setting this also stops MKL from choosing its own number, which would change the rounding.
+    torch.set_num_threads(torch.get_num_threads())
     plan, vocabularies = run.read_config(), run.read_vocabularies()
     assert plan.model, "the recipe sets it"
     config = plan.training.model_copy(update=request.training.model_dump(include=FREE_TO_CHANGE))
