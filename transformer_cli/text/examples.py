@@ -11,9 +11,9 @@ from transformer_cli.text.lexicon import words
 from transformer_cli.text.normalize import Pair, as_input, normalize
 from transformer_cli.text.spans import SLOTS, Span, find_spans, mask, mask_pair, without_overlaps
 
-SLOT_LESSON_SHARE = 0.05
-WORD_LESSON_SHARE = 0.01
+_BARE_LESSONS, _WORD_LESSONS, _SLOT_LESSONS = 0.015, 0.01, 0.05  # as shares of the pairs
 
+_STOPS = ".!。！ "
 _SPELT_OUT = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss"}
 )
@@ -44,41 +44,44 @@ class ExampleMaker:
         """The pair itself and, now and then, a second one made from it."""
         masked = mask_pair(*pair)
         draw = self._random.random()
-        if draw >= SLOT_LESSON_SHARE + WORD_LESSON_SHARE or find_spans(pair[0]):
+        if draw < _BARE_LESSONS:  # headings, labels and chat have no final stop
+            return [_without_stops(*masked)]
+        if draw >= _BARE_LESSONS + _WORD_LESSONS + _SLOT_LESSONS or find_spans(pair[0]):
             return [masked]
         twins = self._word_twins(*pair)
-        if draw < SLOT_LESSON_SHARE:
-            return [masked, self._with_slots(*pair, twins)]
-        # Without lone words to learn from, a model answers one with a whole invented sentence.
-        return [masked, *((source.output, target.output) for source, target in twins[:1])]
+        if draw < _BARE_LESSONS + _WORD_LESSONS:  # else a lone word gets an invented sentence
+            return [masked, *((source.output, target.output) for source, target in twins[:1])]
+        return [masked, self._with_slots(*pair, twins)]
 
     def _word_twins(self, source: str, target: str) -> list[tuple[Span, Span]]:
         """Words that translate each other and occur once, in random order."""
-        in_target = {word.output: word for word in words(target) if target.count(word.output) == 1}
+        in_target = words(target)
         twins = {
-            word: in_target[twin]
+            _place(word, source): _place(twin, target)
             for word in words(source)
-            if (twin := self._lexicon.get(word.output)) in in_target
-            and source.count(word.output) == 1
+            if (twin := self._lexicon.get(word, "")) in in_target
+            and source.count(word) == target.count(twin) == 1
         }
         free = without_overlaps(twins.values())
         found = [(word, twins[word]) for word in without_overlaps(twins) if twins[word] in free]
         return self._random.sample(found, len(found))
 
     def _with_slots(self, source: str, target: str, twins: list[tuple[Span, Span]]) -> Pair:
-        """Hide some words on both sides; and add a slot at one end, where emoji and links stand."""
-        twins = twins[: self._random.choice([1, 1, 2, 2, 3, len(SLOTS)])]
-        if not twins or self._random.random() < 0.2:
-            if self._random.random() < 0.5:
-                source, target = f"{source} *", f"{target} *"
-                ends = [Span(len(text) - 1, len(text), "*") for text in (source, target)]
-            else:
-                source, target = f"* {source}", f"* {target}"
-                twins = [(_moved(a, 2), _moved(b, 2)) for a, b in twins]
-                ends = [Span(0, 1, "*")] * 2
-            twins = [*twins[: len(SLOTS) - 1], (ends[0], ends[1])]
-        in_source, in_target = zip(*sorted(twins), strict=True)
-        return mask(source, list(in_source)), mask(target, list(in_target))
+        """Hide some words on both sides, or add a slot at one end, where emoji and links stand."""
+        twins = sorted(twins[: self._random.choice([1, 2, 3, len(SLOTS)])])
+        source, target = mask(source, [a for a, _ in twins]), mask(target, [b for _, b in twins])
+        n_slots = len(twins)
+        if not twins or (n_slots < len(SLOTS) and self._random.random() < 0.2):
+            if self._random.random() < 0.3:
+                source, target = _without_stops(source, target)
+            at_end = self._random.random() < 0.5
+            source, target = (
+                f"{text} {SLOTS[n_slots]}" if at_end else f"{SLOTS[0]} {_next_slots(text, 1)}"
+                for text in (source, target)
+            )
+        # Few pairs have room for the last slots, so these take their turn at being first.
+        shift = self._random.choice([0, 0, 0, 1, 2, 2])
+        return _next_slots(source, shift), _next_slots(target, shift)
 
     def _maybe_typed(self, sentence: str) -> str:
         """The sentence as people type it in a hurry, for a share of the sources."""
@@ -96,5 +99,15 @@ class ExampleMaker:
         return normalize(typed) or sentence
 
 
-def _moved(span: Span, offset: int) -> Span:
-    return Span(span.start + offset, span.end + offset, span.output)
+def _place(word: str, sentence: str) -> Span:
+    start = sentence.index(word)
+    return Span(start, start + len(word), word)
+
+
+def _next_slots(text: str, shift: int) -> str:
+    return text.translate(str.maketrans(SLOTS, SLOTS[shift:] + SLOTS[:shift]))
+
+
+def _without_stops(source: str, target: str) -> Pair:
+    bare = source.rstrip(_STOPS), target.rstrip(_STOPS)
+    return bare if all(bare) else (source, target)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import chain, product
 
 from transformer_cli.text.normalize import Pair
-from transformer_cli.text.spans import MARKS, UNSPACED, Span
+from transformer_cli.text.spans import MARKS, UNSPACED
 
 _LETTER = rf"[^\W\d_{UNSPACED}]|[{MARKS}]"
 # Where a script has no spaces, any two neighbouring characters might be a word.
@@ -16,8 +16,9 @@ _MIN_DICE = 0.4
 _MAX_SHARE = 0.08  # a word in more sentences than this is grammar, not content
 
 
-def words(sentence: str) -> list[Span]:
-    return [Span(*m.span(m.lastindex or 0), m[m.lastindex or 0]) for m in _WORD.finditer(sentence)]
+def words(sentence: str) -> list[str]:
+    """The distinct ones, in order."""
+    return list(dict.fromkeys(pair or word for pair, word in _WORD.findall(sentence)))
 
 
 def build_lexicon(pairs: Sequence[Pair]) -> dict[str, str]:
@@ -41,7 +42,7 @@ def build_lexicon(pairs: Sequence[Pair]) -> dict[str, str]:
 
 def _content_words(sentences: list[str]) -> tuple[list[list[str]], Counter[str]]:
     """Each sentence's words that are neither rare nor everywhere, and all words' counts."""
-    distinct = [dict.fromkeys(word.output for word in words(sentence)) for sentence in sentences]
+    distinct = list(map(words, sentences))
     counts = Counter(chain.from_iterable(distinct))
     most = _MAX_SHARE * len(sentences)
     return [[w for w in found if _MIN_MEETINGS <= counts[w] <= most] for found in distinct], counts

@@ -1,6 +1,7 @@
 """The training examples as token ids: written once, then read through memory maps."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 
 import numpy as np
@@ -17,25 +18,32 @@ Indices = NDArray[np.int64]
 
 def append_examples(run: RunFolder, examples: Iterable[Example], vocabularies: Vocabularies) -> int:
     """Store each example as its source, its end token, its target and EOS. Returns their number."""
-    remaining, n_written = iter(examples), 0
-    with (
-        run.writing(),
-        run.tokens_file.open("ab") as tokens,
-        run.lengths_file.open("ab") as lengths,
-    ):
-        while chunk := list(islice(remaining, _EXAMPLES_AT_ONCE)):
-            sources = vocabularies.source.encode([example.source for example in chunk])
-            targets = vocabularies.target.encode([example.target for example in chunk])
-            sentences: list[list[int]] = []
-            for example, source, target in zip(chunk, sources, targets, strict=True):
-                if len(source) <= MAX_TOKENS >= len(target):
-                    source.append(REVERSE if example.reverse else EOS)
-                    target.append(EOS)
-                    sentences += source, target
-            tokens.write(np.fromiter(chain.from_iterable(sentences), _id_type(vocabularies)).data)
+
+    def store(chunk: list[Example]) -> int:
+        sources = vocabularies.source.encode([example.source for example in chunk])
+        targets = vocabularies.target.encode([example.target for example in chunk])
+        sentences: list[list[int]] = []
+        for example, source, target in zip(chunk, sources, targets, strict=True):
+            if len(source) <= MAX_TOKENS >= len(target):
+                source.append(REVERSE if example.reverse else EOS)
+                target.append(EOS)
+                sentences += source, target
+        with (
+            run.writing(),
+            run.tokens_file.open("ab") as ids,
+            run.lengths_file.open("ab") as lengths,
+        ):
+            ids.write(np.fromiter(chain.from_iterable(sentences), _id_type(vocabularies)).data)
             lengths.write(np.fromiter(map(len, sentences), "<u2").data)
-            n_written += len(sentences) // 2
-    return n_written
+        return len(sentences) // 2
+
+    remaining, n_stored = iter(examples), 0
+    with ThreadPoolExecutor(1) as encoder:  # SentencePiece works while Python makes the next chunk
+        storing = encoder.submit(store, [])
+        while chunk := list(islice(remaining, _EXAMPLES_AT_ONCE)):
+            n_stored += storing.result()
+            storing = encoder.submit(store, chunk)
+        return n_stored + storing.result()
 
 
 class EncodedCorpus:
