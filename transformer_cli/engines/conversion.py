@@ -70,4 +70,4 @@ def _copy_norm(theirs: Any, ours: Any) -> None:
 
 
 def _array(tensor: Tensor) -> Any:
-    return tensor.detach().contiguous().numpy()
+    return tensor.detach().numpy().copy()  # CTranslate2 quantises in place
