@@ -78,6 +78,19 @@ def test_both_engines_give_the_same_scores(toy_run, beam, length_penalty):
         assert len(found) == beam
 
 
+def test_int8_is_close_to_float32(toy_run):
+    exact, rounded = (
+        torch.tensor(
+            [
+                s.log_probability
+                for s in Translator.load(toy_run, engine="ctranslate2", precision=p).score(PAIRS)
+            ]
+        )
+        for p in ("float32", "int8")
+    )
+    assert (exact - rounded).abs().mean() < 0.02
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU gets torch")
 @pytest.mark.parametrize(
     ("precision", "kind"),

@@ -1,7 +1,9 @@
 """The training examples as token ids: written once, then read through memory maps."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import chain, islice
 
 import numpy as np
@@ -16,6 +18,19 @@ _EXAMPLES_AT_ONCE = 20_000
 Indices = NDArray[np.int64]
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The collector would keep rescanning short-lived lists, none of which is in a cycle."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_garbage_collection()
 def append_examples(run: RunFolder, examples: Iterable[Example], vocabularies: Vocabularies) -> int:
     """Store each example as its source, its end token, its target and EOS. Returns their number."""
 
