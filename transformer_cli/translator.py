@@ -135,9 +135,8 @@ class Translator:
                 reverse = self.languages.is_reversed(to)
             if to and terms and not glossary:
                 glossary = Glossary(terms(*self.languages.direction(to)))
-            yield list(
-                zip(chunk, self._search_chunk(chunk, search, reverse, glossary), strict=True)
-            )
+            found = self._search_chunk(chunk, search, reverse, glossary)
+            yield list(zip(chunk, found, strict=True))
 
     def prepare(
         self, lines: Sequence[str], reverse: bool, glossary: Glossary | None = None
@@ -146,18 +145,15 @@ class Translator:
         language = self.languages.target if reverse else self.languages.source
         split = [split_line(line, language, glossary) for line in lines]
         sources: dict[str, list[int]] = {}
-        too_long: set[str] = set()
         while True:
-            segments = chain.from_iterable(split)
-            texts = list(
-                {s.text: None for s in segments if s.text not in sources and s.needs_model}
-            )
+            new = (s for line in split for s in line if s.text not in sources and s.needs_model)
+            texts, too_long = list(dict.fromkeys(segment.text for segment in new)), set()
             for text, ids in zip(texts, self.vocabularies.source.encode(texts), strict=True):
                 if len(ids) > self.languages.longest_source:
                     too_long.add(text)
                 else:
                     sources[text] = [*ids, REVERSE if reverse else EOS]
-            if too_long.isdisjoint(texts):
+            if not too_long:
                 return split, sources
             split = [
                 [part for s in line for part in (halve(s) if s.text in too_long else [s])]

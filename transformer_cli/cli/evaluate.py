@@ -85,7 +85,7 @@ def evaluate(
     columns: str | None,
     encoding: str | None,
 ) -> None:
-    """Score translations with BLEU, chrF and perplexity, and compare models.
+    """Score and compare models by BLEU, chrF and perplexity.
 
     A CORPUS is as for train. Without one, the run's test set is used, else its validation set.
     """

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 )
 @options.to
 def inspect(text: str, model: Path | None, output: Path | None, to: str | None) -> None:
-    """Follow one sentence through a model: tokens, masks, attention, decoding."""
+    """Follow one sentence through a model, stage by stage."""
     file_format = output.suffix[1:].lower() if output else "text"
     if output and file_format not in ("html", "png", "svg"):
         raise UserError(f"--output {output}: end the name in .html, .png or .svg")

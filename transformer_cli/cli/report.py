@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
     help="Also write the curves as TensorBoard events.",
 )
 def report(folders: tuple[Path, ...], output: Path, tensorboard: Path | None) -> None:
-    """Write a page on how training went, or is going, for one run or several.
+    """Write a page on how one run or several went, or are going.
 
     Each DIR is a run folder. Default: $TRANSFORMER_MODEL, else the latest under ./runs.
     """

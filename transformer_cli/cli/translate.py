@@ -58,7 +58,7 @@ def translate(
     as_json: bool,
     encoding: str | None,
 ) -> None:
-    """Translate each TEXT, or a file, or stdin: a line out for each line in."""
+    """Translate text, a file or stdin, line by line."""
     from transformer_cli.engines import Search
     from transformer_cli.translator import Translator
 

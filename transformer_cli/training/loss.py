@@ -30,18 +30,17 @@ def loss_and_gradients(
     weight = weight.to(dtype)
     product = onednn_product if wants_onednn(states.device, dtype) else torch.mm
     n_rows = max(128, (_LOGITS_AT_ONCE if states.is_cpu else _LOGITS_AT_ONCE_ON_A_GPU) // n_classes)
-    for rows, wanted in zip(
-        states.to(dtype).split(n_rows), labels[:, None].split(n_rows), strict=True
-    ):
+    chunks = zip(states.to(dtype).split(n_rows), labels[:, None].split(n_rows), strict=True)
+    for rows, wanted in chunks:
         logits = product(rows, weight.T).to(loss.dtype)
         label_logits = logits.gather(1, wanted)
         highest = logits.amax(1, keepdim=True)
         gradient = torch.softmax(logits, 1, out=logits)
+        # The highest logit has the highest probability, and the two give log Σ exp.
         log_normalizer = highest - gradient.amax(1, keepdim=True).log()
         loss += (log_normalizer - (1 - smoothing) * label_logits).sum()
-        gradient = gradient.scatter_add_(1, wanted, torch.full_like(highest, smoothing - 1)).to(
-            dtype
-        )
+        gradient.scatter_add_(1, wanted, torch.full_like(highest, smoothing - 1))
+        gradient = gradient.to(dtype)
         states_gradients.append(product(gradient, weight))
         if product is torch.mm and dtype == weight_gradient.dtype:
             weight_gradient.addmm_(gradient.T, rows)

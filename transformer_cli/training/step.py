@@ -41,9 +41,8 @@ class Learner:
         self._config = config
         self._ranks = ranks
         # float16 would flush small gradients to zero, so its loss is scaled up as far as is safe.
-        self._loss_scale = self.optimizer.weights.new_tensor(
-            _FLOAT16_SCALE if dtype == torch.float16 else 1.0
-        )
+        scale = _FLOAT16_SCALE if dtype == torch.float16 else 1.0
+        self._loss_scale = torch.tensor(scale, device=ranks.device)
         self._tokens_a_pass = _ACTIVATION_BYTES // _activation_bytes(model)
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
@@ -77,10 +76,8 @@ class Learner:
         """Find out now whether batches must be split, with some room to spare."""
         longest_first = np.argsort(self._corpus.lengths.max(1), kind="stable")[::-1]
         tokens = self._corpus.lengths[longest_first, 1].cumsum(dtype=np.int64)
-        n_examples = (
-            np.searchsorted(tokens, 1.1 * self._config.batch_tokens / self._ranks.count) + 1
-        )
-        self._accumulate(longest_first[:n_examples], self._loss_scale)
+        last = np.searchsorted(tokens, 1.1 * self._config.batch_tokens / self._ranks.count)
+        self._accumulate(longest_first[: last + 1], self._loss_scale)
         self.optimizer.gradients.zero_()
 
     def _accumulate(self, examples: Indices, weight: Tensor) -> Tensor:
@@ -91,9 +88,8 @@ class Learner:
             try:
                 loss = torch.zeros_like(weight)
                 for i in range(n_passes):
-                    loss += self._backpropagate(
-                        make_batch(self._corpus, examples[i::n_passes], self._ranks.device), weight
-                    )
+                    batch = make_batch(self._corpus, examples[i::n_passes], self._ranks.device)
+                    loss += self._backpropagate(batch, weight)
                 return loss
             except torch.OutOfMemoryError:
                 if n_passes == len(examples):
