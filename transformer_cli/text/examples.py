@@ -34,11 +34,12 @@ class ExampleMaker:
         self._random = random.Random(seed)
 
     def examples(self, pairs: Iterable[Pair]) -> Iterator[Example]:
+        as_source = self._maybe_typed if self._config.source_noise else as_input
         for pair in pairs:
             for source, target in self._lessons(pair):
-                yield Example(self._maybe_typed(as_input(source)), target, reverse=False)
+                yield Example(as_source(source), target, False)
                 if self._config.both_directions:
-                    yield Example(self._maybe_typed(as_input(target)), source, reverse=True)
+                    yield Example(as_source(target), source, True)
 
     def _lessons(self, pair: Pair) -> list[Pair]:
         """The pair itself and, now and then, a second one made from it."""
@@ -85,7 +86,8 @@ class ExampleMaker:
 
     def _maybe_typed(self, sentence: str) -> str:
         """The sentence as people type it in a hurry, for a share of the sources."""
-        if not self._config.source_noise or self._random.random() >= self._config.source_noise:
+        sentence = as_input(sentence)
+        if self._random.random() >= self._config.source_noise:
             return sentence
         typed = sentence
         if self._random.random() < 0.8:

@@ -47,7 +47,7 @@ _KINDS = [
     rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
     rf"[{_RESERVED}]",
 ]
-_HINT = re.compile(rf"[\d@{{%<&/{_EMOJI}{_RAISED}{_RESERVED}]|\.[a-z]")
+_HINT = re.compile(rf"[.\d@{{%<&/{_EMOJI}{_RAISED}{_RESERVED}](?:(?<!\.)|[a-z])")
 
 
 @cache
