@@ -46,7 +46,7 @@ def examples(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, toy_run, tmp_path):
     shutil.copytree(toy_run, tmp_path / "runs" / "toy")
-    lines = (DATA / "valid.tsv").read_text(encoding="utf-8").splitlines()
+    lines = (DATA / "train.tsv").read_text(encoding="utf-8").splitlines()[:200]
     english, german = zip(*(line.split("\t") for line in lines), strict=True)
     rows = ['"' + line.replace("\t", '","') + '"' for line in ["en\tde", *lines]]
     for name, content in {
