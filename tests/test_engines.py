@@ -11,6 +11,7 @@ import torch
 
 from tests.conftest import DATA
 from transformer_cli import RunError, Translator, UserError, train
+from transformer_cli.device import using_threads
 from transformer_cli.engines.ctranslate import CTranslate2Engine
 from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.export import export
@@ -100,6 +101,13 @@ def test_the_precision_picks_an_engine(toy_run, precision, kind):
     translator = Translator.load(toy_run, precision=precision)
     assert type(translator.engine) is kind
     assert translator.translate(["I want a beer."]) == ["Ich möchte ein Bier."]
+
+
+@pytest.mark.parametrize("engine", ["ctranslate2", "torch"])
+def test_translating_leaves_torchs_threads_alone(toy_run, engine):
+    with using_threads(2):
+        Translator.load(toy_run, engine=engine).translate(SOURCES)
+        assert torch.get_num_threads() == 2
 
 
 def test_an_impossible_pair_names_the_possible_ones(toy_run):

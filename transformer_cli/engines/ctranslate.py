@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -68,9 +69,10 @@ class CTranslate2Engine:
         return [sum(result.log_probs) for result in results]
 
     def _load(self, folder: Path, precision: str) -> ctranslate2.Translator:
-        return ctranslate2.Translator(
-            str(folder), compute_type=precision, inter_threads=self.workers, intra_threads=1
-        )
+        settings = {"compute_type": precision, "inter_threads": self.workers, "intra_threads": 1}
+        # Loading sets its thread's OpenMP count to 1, which on the caller's would slow torch.
+        with ThreadPoolExecutor(1) as elsewhere:
+            return elsewhere.submit(ctranslate2.Translator, str(folder), **settings).result()
 
 
 def converted(run: RunFolder, precision: str = "int8") -> Path:
