@@ -9,7 +9,15 @@ from typing import NamedTuple
 from transformer_cli.config import DataConfig
 from transformer_cli.text.lexicon import words
 from transformer_cli.text.normalize import Pair, as_input, normalize
-from transformer_cli.text.spans import SLOTS, Span, find_spans, mask, mask_pair, without_overlaps
+from transformer_cli.text.spans import (
+    SLOTS,
+    Span,
+    find_spans,
+    mask,
+    mask_pair,
+    shift_slots,
+    without_overlaps,
+)
 
 _BARE_LESSONS, _WORD_LESSONS, _SLOT_LESSONS = 0.015, 0.01, 0.05  # as shares of the pairs
 
@@ -77,12 +85,12 @@ class ExampleMaker:
                 source, target = _without_stops(source, target)
             at_end = self._random.random() < 0.5
             source, target = (
-                f"{text} {SLOTS[n_slots]}" if at_end else f"{SLOTS[0]} {_next_slots(text, 1)}"
+                f"{text} {SLOTS[n_slots]}" if at_end else f"{SLOTS[0]} {shift_slots(text, 1)}"
                 for text in (source, target)
             )
         # Few pairs have room for the last slots, so these take their turn at being first.
         shift = self._random.choice([0, 0, 0, 1, 2, 2])
-        return _next_slots(source, shift), _next_slots(target, shift)
+        return shift_slots(source, shift), shift_slots(target, shift)
 
     def _maybe_typed(self, sentence: str) -> str:
         """The sentence as people type it in a hurry, for a share of the sources."""
@@ -104,10 +112,6 @@ class ExampleMaker:
 def _place(word: str, sentence: str) -> Span:
     start = sentence.index(word)
     return Span(start, start + len(word), word)
-
-
-def _next_slots(text: str, shift: int) -> str:
-    return text.translate(str.maketrans(SLOTS, SLOTS[shift:] + SLOTS[:shift]))
 
 
 def _without_stops(source: str, target: str) -> Pair:

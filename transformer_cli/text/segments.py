@@ -10,7 +10,7 @@ from typing import NamedTuple
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.normalize import as_input, normalize
 from transformer_cli.text.sentences import sentence_starts
-from transformer_cli.text.spans import SLOT, SLOTS, Span, find_spans, mask, without_overlaps
+from transformer_cli.text.spans import SLOT, Span, find_spans, mask, shift_slots, without_overlaps
 
 LETTER = re.compile(r"[^\W\d_]")
 _LAYOUT = re.compile(
@@ -66,15 +66,11 @@ def halve(segment: Segment) -> list[Segment]:
     )
     cut = min(next(filter(None, breaks)), key=lambda place: abs(2 * place - len(text)))
     n_left = len(SLOT.findall(text, 0, cut))
+    right = shift_slots(text[cut:].lstrip(" "), -n_left)
     return [
         Segment(text[:cut].rstrip(" "), segment.spans[:n_left], " " * (text[cut - 1] == " ")),
-        Segment(_renumbered(text[cut:].lstrip(" ")), segment.spans[n_left:], segment.gap),
+        Segment(right, segment.spans[n_left:], segment.gap),
     ]
-
-
-def _renumbered(text: str) -> str:
-    first, *rest = SLOT.split(text)
-    return first + "".join(SLOTS[i % len(SLOTS)] + part for i, part in enumerate(rest))
 
 
 def _sentences(text: str, language: str, glossary: Glossary | None) -> Iterator[Segment]:

@@ -87,6 +87,12 @@ def mask(text: str, spans: list[Span]) -> str:
     return "".join(parts) + text[end:]
 
 
+def shift_slots(text: str, shift: int) -> str:
+    """Turn each slot into the one `shift` places further on, going round."""
+    shift %= len(SLOTS)
+    return text.translate(str.maketrans(SLOTS, SLOTS[shift:] + SLOTS[:shift]))
+
+
 def restore(translation: str, source: str, outputs: list[str]) -> tuple[str, int]:
     """Fill a masked source's translation with `outputs`. Also returns how many had been lost."""
     wanted = list(SLOT.finditer(source))
