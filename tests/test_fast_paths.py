@@ -13,7 +13,7 @@ from transformer_cli.config import TrainingConfig
 from transformer_cli.model.sentences import Sentences
 from transformer_cli.run_folder import RunFolder
 from transformer_cli.text.vocabulary import BOS
-from transformer_cli.training import kernels, loss, step
+from transformer_cli.training import kernels, loss, short_attention, step
 from transformer_cli.training.batches import Place, Sampler
 from transformer_cli.training.encoded import EncodedCorpus
 from transformer_cli.training.optimizer import Optimizer, orthogonalize
@@ -60,6 +60,7 @@ def learner_loss_and_gradients(model, corpus, dtype, monkeypatch):
         ("plain", torch.float32, 1e-5),
         ("split", torch.float32, 1e-5),
         ("out of memory", torch.float32, 1e-5),
+        ("long sentences", torch.float32, 1e-5),
         ("onednn", torch.float32, 1e-5),
         ("traced", torch.float32, 1e-5),
         ("plain", torch.bfloat16, 0.08),
@@ -79,8 +80,11 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
 
     model.target_embedding.register_forward_pre_hook(count_pass)
     if path == "split":
-        monkeypatch.setattr(step, "_ACTIVATION_BYTES", 300_000)
-    if path == "traced":  # compiling, less the code generator
+        monkeypatch.setattr(step, "_ACTIVATION_BYTES", (0, 300_000))
+    if path == "long sentences":
+        monkeypatch.setattr(short_attention, "_LONGEST_SHORT_SENTENCE", 0)
+    if path == "traced":  # as on a GPU, less the code generator
+        monkeypatch.setattr(step, "speed_up", lambda *_: None)
         for layer in [*model.encoder, *model.decoder]:
             layer.forward = kernels._compiled_in_training(layer, backend="eager")
         monkeypatch.setattr("torch._dynamo.config.suppress_errors", False)
@@ -104,6 +108,8 @@ def test_cheap_dropout_drops_that_share_independently_and_keeps_the_mean(p):
     assert (dropped[1:] & dropped[:-1]).float().mean() == pytest.approx(p * p, abs=0.002)
     assert y.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
     assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
+    dropped_next = (kernels.CheapDropout(p)(x) == 0).flatten()
+    assert (dropped & dropped_next).float().mean() == pytest.approx(p * p, abs=0.002)
     assert kernels.CheapDropout(p).eval()(x) is x
 
 

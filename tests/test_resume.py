@@ -135,13 +135,13 @@ def test_a_full_disk_costs_one_interval(config, tmp_path):
 
 
 def inject_nan(monkeypatch, calls):
-    real, n_calls, seen = step.loss_and_gradients, iter(range(1, 1000)), []
+    real, n_calls, seen = step.backpropagate_loss, iter(range(1, 1000)), []
 
     def poisoned(states, weight, *rest):
         seen.append(weight.detach().clone())
         return real(states * (torch.nan if next(n_calls) in calls else 1), weight, *rest)
 
-    monkeypatch.setattr(step, "loss_and_gradients", poisoned)
+    monkeypatch.setattr(step, "backpropagate_loss", poisoned)
     return seen
 
 

@@ -33,6 +33,13 @@ def make_batch(corpus: EncodedCorpus, examples: Indices, device: torch.device) -
     return Batch(source.to(device), target.to(device), send(labels, device))
 
 
+def divide(examples: Indices, sizes: Indices, n_parts: int) -> list[Indices]:
+    """At most this many runs of neighbours, whose sizes add up to about the same."""
+    totals = sizes.cumsum(dtype=np.int64)
+    cuts = np.searchsorted(totals, np.arange(1, n_parts) * totals[-1] / n_parts)
+    return [part for part in np.split(examples, cuts) if len(part)]
+
+
 class Place(NamedTuple):
     """A place in the data: after `batch` of the `n_batches` of an epoch."""
 
@@ -68,8 +75,6 @@ class Sampler:
         lengths = self.corpus.lengths[examples]
         jitter = np.exp(_LENGTH_JITTER * random.standard_normal(len(examples), dtype=np.float32))
         order = np.argsort(lengths.sum(1, dtype=np.float32) * jitter, kind="stable")
-        tokens = lengths[order, 1].cumsum(dtype=np.int64)
-        n_batches = max(1, round(int(tokens[-1]) / self.batch_tokens))
-        cuts = np.searchsorted(tokens, np.arange(1, n_batches) * tokens[-1] / n_batches)
-        batches = [batch for batch in np.split(examples[order], cuts) if len(batch)]
+        n_batches = max(1, round(int(lengths[:, 1].sum()) / self.batch_tokens))
+        batches = divide(examples[order], lengths[order, 1], n_batches)
         return [batches[i] for i in random.permutation(len(batches))]

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any
 
@@ -9,19 +10,24 @@ import torch
 from torch import Tensor, nn
 
 from transformer_cli.device import onednn_is_faster
-from transformer_cli.model.attention import Heads
+from transformer_cli.model.attention import CrossAttention, SelfAttention
 from transformer_cli.model.transformer import Transformer
+from transformer_cli.training.short_attention import ShortCrossAttention, ShortSelfAttention
 
-_LONGEST_SHORT_SENTENCE = 128
+_MASK_STARTS = 2**19
 
 
 def speed_up(model: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
-    """On a CPU, swap in faster stand-ins for three kinds of module."""
+    """On a CPU, swap in faster stand-ins for the modules that have one."""
     for module in model.modules() if device.type == "cpu" else []:
         if type(module) is nn.Dropout:
             module.__class__ = CheapDropout
-        elif type(module) is Heads:
-            module.__class__ = ShortHeads
+        elif type(module) is SelfAttention:
+            module.__class__ = ShortSelfAttention
+        elif type(module) is CrossAttention:
+            module.__class__ = ShortCrossAttention
+        elif type(module) is nn.Embedding:
+            module.sparse = True  # adds to the rows that were used, not to the whole table
         elif type(module) is nn.Linear and wants_onednn(device, dtype):
             module.__class__ = OneDnnLinear
 
@@ -42,30 +48,23 @@ def _compiled_in_training(layer: nn.Module, backend: str = "inductor") -> Callab
     return lambda *inputs: (compiled if layer.training else eager)(*inputs)
 
 
-class ShortHeads(Heads):
-    """On short sentences, two batched products take half the time of torch's fused CPU kernel."""
-
-    def forward(self, queries: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
-        if not self.training or keys_values.size(1) > _LONGEST_SHORT_SENTENCE:
-            return super().forward(queries, keys_values, mask)
-        with torch.autocast("cpu", enabled=False):  # products this small gain nothing from 16 bits
-            keys, values = map(self.split, keys_values.float().chunk(2, dim=-1))
-            products = self.split(queries.float()) @ keys.contiguous().mT
-            scores = torch.where(mask, 0.0, -torch.inf).add(products, alpha=keys.size(-1) ** -0.5)
-            return (scores.softmax(-1) @ values).transpose(1, 2).flatten(2).to(queries.dtype)
-
-
 class CheapDropout(nn.Dropout):
-    """Cuts four 16-bit random numbers from each 64-bit draw; drawing is what dropout costs."""
+    """Drawing is what dropout costs, so each mask is a random stretch of one that is drawn once."""
 
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return input
-        draws = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-        noise = draws.view(torch.int16)[: input.numel()].view(input.shape)
-        # Comparing straight into floats is vectorised; going through bool is not.
-        mask = noise.float().ge_(self.p * 2**16 - 2**15).div_(1 - self.p)
-        return input * mask.to(input.dtype)
+        size = input.numel()
+        room = 2 ** max(size, _MASK_STARTS - 1).bit_length()  # few sizes, so that the cache hits
+        start = int(torch.randint(_MASK_STARTS, ()))
+        mask = _long_mask(self.p, _MASK_STARTS + room, input.dtype)[start : start + size]
+        return input * mask.view(input.shape)
+
+
+@lru_cache(maxsize=8)
+def _long_mask(p: float, size: int, dtype: torch.dtype) -> Tensor:
+    draws = torch.rand(size, generator=torch.Generator().manual_seed(0))
+    return draws.ge_(p).div_(1 - p).to(dtype)
 
 
 def wants_onednn(device: torch.device, dtype: torch.dtype) -> bool:

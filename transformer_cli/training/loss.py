@@ -14,18 +14,26 @@ _LOGITS_AT_ONCE_ON_A_GPU = 2**27
 
 
 @torch.no_grad()
-def loss_and_gradients(
-    states: Tensor, weight: Tensor, labels: Tensor, smoothing: float, dtype: torch.dtype
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The loss summed over tokens, and its gradients for `states` (N, D) and `weight` (V, D).
+def backpropagate_loss(
+    states: Tensor,
+    weight: Tensor,
+    labels: Tensor,
+    smoothing: float,
+    scale: Tensor,
+    dtype: torch.dtype,
+) -> tuple[Tensor, Tensor]:
+    """The loss summed over tokens, and `scale` times its gradient for `states` (N, D).
+
+    As much of its gradient for `weight` (V, D) is added to `weight.grad`.
 
     Smoothing aims at 1 - s on the label plus s / V on every token. The even part is linear in the
     logits, so it needs only the mean row of `weight` and never a pass over the logits.
     """
-    n_classes = len(weight)
+    n_classes, weight_gradient = len(weight), weight.grad
+    assert weight_gradient is not None, "the optimiser provides it"
     mean_row, states_sum = weight.mean(0), states.sum(0, dtype=weight.dtype)
     loss = -smoothing * (states_sum @ mean_row)
-    weight_gradient = (states_sum * (-smoothing / n_classes)).repeat(n_classes, 1)
+    weight_gradient -= states_sum * (scale * smoothing / n_classes)
     states_gradients = []
     weight = weight.to(dtype)
     product = onednn_product if wants_onednn(states.device, dtype) else torch.mm
@@ -34,16 +42,15 @@ def loss_and_gradients(
     for rows, wanted in chunks:
         logits = product(rows, weight.T).to(loss.dtype)
         label_logits = logits.gather(1, wanted)
-        highest = logits.amax(1, keepdim=True)
         gradient = torch.softmax(logits, 1, out=logits)
-        # The highest logit has the highest probability, and the two give log Σ exp.
-        log_normalizer = highest - gradient.amax(1, keepdim=True).log()
+        # A token's logit and its probability give log Σ exp. The clamp touches no gradient.
+        log_normalizer = label_logits - gradient.gather(1, wanted).clamp_(min=1e-37).log_()
         loss += (log_normalizer - (1 - smoothing) * label_logits).sum()
-        gradient.scatter_add_(1, wanted, torch.full_like(highest, smoothing - 1))
+        gradient.scatter_add_(1, wanted, torch.full_like(label_logits, smoothing - 1))
         gradient = gradient.to(dtype)
         states_gradients.append(product(gradient, weight))
         if product is torch.mm and dtype == weight_gradient.dtype:
-            weight_gradient.addmm_(gradient.T, rows)
+            weight_gradient.addmm_(gradient.T, rows * scale)
         else:
-            weight_gradient += product(gradient.T, rows)
-    return loss, torch.cat(states_gradients) - smoothing * mean_row, weight_gradient
+            weight_gradient.addcmul_(product(gradient.T, rows), scale)
+    return loss, (torch.cat(states_gradients) - smoothing * mean_row) * scale

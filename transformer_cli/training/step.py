@@ -10,15 +10,16 @@ from transformer_cli.config import TrainingConfig
 from transformer_cli.device import autocast
 from transformer_cli.errors import ConfigError
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.training.batches import Batch, make_batch
+from transformer_cli.training.batches import Batch, divide, make_batch
 from transformer_cli.training.encoded import EncodedCorpus, Indices
 from transformer_cli.training.kernels import speed_up
-from transformer_cli.training.loss import loss_and_gradients
+from transformer_cli.training.loss import backpropagate_loss
 from transformer_cli.training.optimizer import Optimizer
 from transformer_cli.training.ranks import Ranks
 
-# Only CUDA says reliably that memory has run out, so other devices have a fixed limit.
-_ACTIVATION_BYTES = 2**29
+# Only CUDA says reliably that memory has run out. Elsewhere activations get about as much as the
+# weights and their optimiser, within these bounds.
+_ACTIVATION_BYTES_A_WEIGHT, _ACTIVATION_BYTES = 20, (2**27, 2**29)
 _FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ class Learner:
         # float16 would flush small gradients to zero, so its loss is scaled up as far as is safe.
         scale = _FLOAT16_SCALE if dtype == torch.float16 else 1.0
         self._loss_scale = torch.tensor(scale, device=ranks.device)
-        self._tokens_a_pass = _ACTIVATION_BYTES // _activation_bytes(model)
+        self._tokens_a_pass = _tokens_a_pass(model, len(self.optimizer.weights))
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
             self._try_the_largest_batch()
@@ -82,13 +83,15 @@ class Learner:
 
     def _accumulate(self, examples: Indices, weight: Tensor) -> Tensor:
         """Add up the gradients in as few passes as memory allows."""
-        n_tokens = int(self._corpus.lengths[examples].sum())
+        sizes = self._corpus.lengths[examples].sum(1, dtype=np.int64)
+        n_tokens = int(sizes.sum())
+        by_size = np.argsort(sizes, kind="stable")  # so that each pass pads less than the whole
         while True:
             n_passes = min(len(examples), -(-n_tokens // self._tokens_a_pass))
             try:
                 loss = torch.zeros_like(weight)
-                for i in range(n_passes):
-                    batch = make_batch(self._corpus, examples[i::n_passes], self._ranks.device)
+                for part in divide(examples[by_size], sizes[by_size], n_passes):
+                    batch = make_batch(self._corpus, part, self._ranks.device)
                     loss += self._backpropagate(batch, weight)
                 return loss
             except torch.OutOfMemoryError:
@@ -103,17 +106,17 @@ class Learner:
     def _backpropagate(self, batch: Batch, weight: Tensor) -> Tensor:
         with autocast(self._ranks.device, self.dtype):
             states = self.model.decode(batch.target, self.model.encode(batch.source))
-        projection = self.model.projection.weight
-        loss, states_gradient, projection_gradient = loss_and_gradients(
-            states, projection, batch.labels, self._config.label_smoothing, self.dtype
+        projection, smoothing = self.model.projection.weight, self._config.label_smoothing
+        loss, gradient = backpropagate_loss(
+            states, projection, batch.labels, smoothing, weight, self.dtype
         )
-        torch.autograd.backward(
-            [states, projection], [states_gradient * weight, projection_gradient.mul_(weight)]
-        )
+        torch.autograd.backward(states, gradient)
         return loss
 
 
-def _activation_bytes(model: Transformer) -> int:
-    """About what one token, of the source or the target, leaves behind for the backward pass."""
+def _tokens_a_pass(model: Transformer, n_weights: int) -> int:
+    """Of sources and targets together, by what each leaves behind for the backward pass."""
     config = model.config
-    return 2 * (config.n_layers + config.decoder_depth) * (16 * config.d_model + config.d_ff)
+    n_layers = config.n_layers + config.decoder_depth
+    bytes_a_token = 2 * n_layers * (16 * config.d_model + config.d_ff)
+    return int(np.clip(_ACTIVATION_BYTES_A_WEIGHT * n_weights, *_ACTIVATION_BYTES)) // bytes_a_token
