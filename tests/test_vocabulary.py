@@ -1,12 +1,24 @@
 import random
 
+import numpy as np
 import pytest
 
 from tests.conftest import DATA
 from transformer_cli import ConfigError
 from transformer_cli.config import VocabConfig
+from transformer_cli.run_folder import RunFolder
+from transformer_cli.text.examples import Example
 from transformer_cli.text.normalize import normalize
-from transformer_cli.text.vocabulary import REVERSE, UNKNOWN, Vocabulary
+from transformer_cli.text.spans import SLOTS
+from transformer_cli.text.vocabulary import (
+    EOS,
+    MAX_TOKENS,
+    REVERSE,
+    UNKNOWN,
+    Vocabularies,
+    Vocabulary,
+)
+from transformer_cli.training.encoded import EncodedCorpus, append_examples
 
 SENTENCES = (DATA / "valid.tsv").read_text(encoding="utf-8").replace("\t", "\n").splitlines()
 AWKWARD = [
@@ -47,6 +59,26 @@ def test_encoding_then_decoding_returns_the_text(kind):
     encoded = vocabulary.encode(texts)
     assert vocabulary.decode(encoded) == texts
     assert min(min(ids) for ids in encoded if ids) > REVERSE
+
+
+@pytest.mark.parametrize("kind", ["bpe", "unigram", "char", "word"])
+def test_examples_stored_word_by_word_have_the_ids_of_whole_sentences(kind, tmp_path):
+    vocabulary, draw = Vocabulary.train(SENTENCES, VocabConfig(type=kind)), random.Random(0)
+    parts = [*AWKWARD, *SLOTS, *" ".join(SENTENCES[:3]).split(), *" " * 10]
+    texts = [normalize("".join(draw.choices(parts, k=draw.randrange(12)))) for _ in range(1000)]
+    sources, targets, reverse = texts[::2], texts[1::2], draw.choices([False, True], k=500)
+    too_long = Example("Bier " * MAX_TOKENS + "Bier", "Bier", False)
+    run, vocabularies = RunFolder(tmp_path), Vocabularies(vocabulary, vocabulary)
+    examples = [too_long, *map(Example, sources, targets, reverse)]
+    assert append_examples(run, examples, vocabularies) == 500
+
+    corpus = EncodedCorpus(run, vocabularies)
+    for side, sentences, ends in (0, sources, reverse), (1, targets, [False] * 500):
+        ids, lengths = corpus.side(np.arange(500), side)
+        assert [part.tolist() for part in np.split(ids, lengths.cumsum()[:-1])] == [
+            [*whole, REVERSE if end else EOS]
+            for whole, end in zip(vocabulary.encode(sentences), ends, strict=True)
+        ]
 
 
 def test_no_token_can_break_a_line():

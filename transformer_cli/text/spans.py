@@ -47,7 +47,8 @@ _KINDS = [
     rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
     rf"[{_RESERVED}]",
 ]
-_HINT = re.compile(rf"[.\d@{{%<&/{_EMOJI}{_RAISED}{_RESERVED}](?:(?<!\.)|[a-z])")
+# The small class in front lets the search skip plain letters quickly.
+_HINT = re.compile(rf"[^A-Za-z ](?<=[.\d@{{%<&/{_EMOJI}{_RAISED}{_RESERVED}])(?:(?<!\.)|[a-z])")
 
 
 @cache

@@ -75,6 +75,10 @@ class Vocabulary:
         """The ids of normalised sentences, without BOS or EOS."""
         return list(self._processor.encode([_escape(s, self.whole_words) for s in sentences]))
 
+    def encode_one(self, text: str) -> list[int]:
+        """The same for one text, without the threads that `encode` starts."""
+        return list(self._processor.encode(_escape(text, self.whole_words)))
+
     def decode(self, sentences: list[list[int]]) -> list[str]:
         texts = self._processor.decode(sentences) if sentences else []
         return [normalize(_unescape(text, self.whole_words)) for text in texts]

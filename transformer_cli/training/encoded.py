@@ -1,64 +1,49 @@
 """The training examples as token ids: written once, then read through memory maps."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import chain, islice
+import struct
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from transformer_cli.run_folder import RunFolder
 from transformer_cli.text.examples import Example
-from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies
+from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies, Vocabulary
 
-_EXAMPLES_AT_ONCE = 20_000
+_WORDS_REMEMBERED = 2**17
+_LENGTHS = struct.Struct("<HH")
 
 Indices = NDArray[np.int64]
 
 
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """The collector would keep rescanning short-lived lists, none of which is in a cycle."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_garbage_collection()
 def append_examples(run: RunFolder, examples: Iterable[Example], vocabularies: Vocabularies) -> int:
     """Store each example as its source, its end token, its target and EOS. Returns their number."""
+    id_type = np.dtype(_id_type(vocabularies))
+    encode_source, encode_target = (_encoder(vocabulary, id_type) for vocabulary in vocabularies)
+    eos, reverse = (np.array(token, id_type).tobytes() for token in (EOS, REVERSE))
+    n_stored = 0
+    with run.writing(), run.tokens_file.open("ab") as ids, run.lengths_file.open("ab") as lengths:
+        for example in examples:
+            source, target = encode_source(example.source), encode_target(example.target)
+            n_source, n_target = len(source) // len(eos), len(target) // len(eos)
+            if n_source <= MAX_TOKENS >= n_target:
+                ids.write(source + (reverse if example.reverse else eos) + target + eos)
+                lengths.write(_LENGTHS.pack(n_source + 1, n_target + 1))
+                n_stored += 1
+    return n_stored
 
-    def store(chunk: list[Example]) -> int:
-        sources = vocabularies.source.encode([example.source for example in chunk])
-        targets = vocabularies.target.encode([example.target for example in chunk])
-        sentences: list[list[int]] = []
-        for example, source, target in zip(chunk, sources, targets, strict=True):
-            if len(source) <= MAX_TOKENS >= len(target):
-                source.append(REVERSE if example.reverse else EOS)
-                target.append(EOS)
-                sentences += source, target
-        with (
-            run.writing(),
-            run.tokens_file.open("ab") as ids,
-            run.lengths_file.open("ab") as lengths,
-        ):
-            ids.write(np.fromiter(chain.from_iterable(sentences), _id_type(vocabularies)).data)
-            lengths.write(np.fromiter(map(len, sentences), "<u2").data)
-        return len(sentences) // 2
 
-    remaining, n_stored = iter(examples), 0
-    with ThreadPoolExecutor(1) as encoder:  # SentencePiece works while Python makes the next chunk
-        storing = encoder.submit(store, [])
-        while chunk := list(islice(remaining, _EXAMPLES_AT_ONCE)):
-            n_stored += storing.result()
-            storing = encoder.submit(store, chunk)
-        return n_stored + storing.result()
+def _encoder(vocabulary: Vocabulary, id_type: np.dtype) -> Callable[[str], bytes]:
+    """From a sentence to its ids as stored. No token spans a space, so words can be looked up."""
+
+    @lru_cache(_WORDS_REMEMBERED)
+    def encode(text: str) -> bytes:
+        return np.array(vocabulary.encode_one(text), id_type).tobytes()
+
+    if vocabulary.whole_words:  # there a run of unknown words is one token
+        return encode
+    return lambda sentence: b"".join(map(encode, sentence.split(" ")))
 
 
 class EncodedCorpus:
