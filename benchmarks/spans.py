@@ -1,0 +1,83 @@
+"""How often an English-German model itself puts protected spans in their place."""
+
+import argparse
+import random
+import re
+from pathlib import Path
+
+from benchmarks.results import print_table
+from transformer_cli import Translator
+
+N_SENTENCES = 500
+
+# The templates and their fillings are model-written.
+TEMPLATES = [
+    "{number} people came.",
+    "See {url} today.",
+    "Yes. {emoji} Good.",
+    "Dear {placeholder}, hello.",
+    "Please write to {address} if you need help.",
+    "I paid {number} dollars for this {term}.",
+    "You have {placeholder} new messages from {address}.",
+    "The {term} is on the table {emoji}",
+    "{emoji} We won the game!",
+    "My father bought {number} books and {number} pens.",
+    "Did you find the {term} at {url}?",
+    "{placeholder} wants to talk to you.",
+    "Send {number} letters to {address} and {placeholder} before you go.",
+    "Nobody knows why the {term} costs {number} euros.",
+    "You can read the whole story at {url}.",
+    "She has lived in room {number} for a long time.",
+    "Thank you, {placeholder}! Your {term} will arrive in {number} days.",
+    "Is {address} still your address?",
+    "I think that {url} is better than {url}.",
+    "We need a new {term}, because the old one is broken.",
+]
+GLOSSARY = {"flange": "Flansch", "router": "Netzweiche", "gear box": "Getriebe", "lamp": "Leuchte"}
+
+
+def filling(kind: str, draw: random.Random) -> str:
+    word = "".join(draw.choices("abcdefghijklmnopqrstuvwxyz", k=draw.randint(3, 9)))
+    return {
+        "number": str(draw.randrange(2, 10 ** draw.randint(1, 9))),
+        "url": f"https://{word}.org/x?y={draw.randrange(100)}",
+        "address": f"{word}@example.com",
+        "emoji": chr(draw.randrange(0x1F600, 0x1F640)),
+        "placeholder": draw.choice([f"{{{word}}}", "%s", "%1$d"]),
+        "term": draw.choice(list(GLOSSARY)),
+    }[kind]
+
+
+def generate(template: str, draw: random.Random) -> tuple[str, list[str]]:
+    """A sentence, and what its translation must contain."""
+    parts = re.split(r"\{(\w+)\}", template)
+    parts[1::2] = [filling(kind, draw) for kind in parts[1::2]]
+    return "".join(parts), [GLOSSARY.get(span, span) for span in parts[1::2]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.spans", description=__doc__)
+    parser.add_argument("model", type=Path, help="a run folder")
+    model, draw = parser.parse_args().model, random.Random(0)
+    cases = [generate(TEMPLATES[i % len(TEMPLATES)], draw) for i in range(N_SENTENCES)]
+    sentences, wanted = zip(*cases, strict=True)
+    n_spans, rows = sum(map(len, wanted)), []
+    for engine in "ctranslate2", "torch":
+        translator = Translator.load(model, engine=engine)
+        found = [best for [best] in translator.n_best(sentences, 1, to="de", glossary=GLOSSARY)]
+        pairs = zip(wanted, found, strict=True)
+        lost = sum(span not in best.text for spans, best in pairs for span in spans)
+        repaired = sum(best.repaired for best in found)
+        rows.append(
+            {
+                "Engine": engine,
+                "Spans": str(n_spans),
+                "Lost": str(lost),
+                "Placed by the model": f"{1 - repaired / n_spans:.1%}",
+            }
+        )
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    main()
