@@ -14,7 +14,7 @@ from transformer_cli.model.sentences import Sentences
 from transformer_cli.run_folder import RunFolder
 from transformer_cli.text.vocabulary import BOS
 from transformer_cli.training import kernels, loss, short_attention, step
-from transformer_cli.training.batches import Place, Sampler
+from transformer_cli.training.batches import Place, Sampler, divide
 from transformer_cli.training.encoded import EncodedCorpus
 from transformer_cli.training.optimizer import Optimizer, orthogonalize
 from transformer_cli.training.ranks import Ranks
@@ -80,7 +80,7 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
 
     model.target_embedding.register_forward_pre_hook(count_pass)
     if path == "split":
-        monkeypatch.setattr(step, "_ACTIVATION_BYTES", (0, 300_000))
+        monkeypatch.setattr(step, "_ACTIVATION_BOUNDS", (0, 300_000))
     if path == "long sentences":
         monkeypatch.setattr(short_attention, "_LONGEST_SHORT_SENTENCE", 0)
     if path == "traced":  # as on a GPU, less the code generator
@@ -158,6 +158,19 @@ def test_the_flat_optimizer_equals_one_weight_at_a_time(name):
                 )
         adam.step()
     torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("sizes", [[], [10], [10, 10, 10], [1, 1, 50]])
+def test_as_many_parts_as_examples_hold_one_each(sizes):
+    parts = divide(np.arange(len(sizes)), np.array(sizes), len(sizes))
+    assert [part.tolist() for part in parts] == [[i] for i in range(len(sizes))]
+
+
+def test_a_rank_with_no_example_adds_no_gradient(run):
+    corpus, model = EncodedCorpus(run, run.read_vocabularies()), run.read_model().train()
+    learner = step.Learner(model, corpus, TrainingConfig(), torch.float32, CPU)
+    assert learner._accumulate(EXAMPLES[:0], torch.tensor(1.0)) == 0
+    assert not learner.optimizer.gradients.any()
 
 
 def test_an_epoch_holds_each_example_by_its_weight_in_even_batches(run):

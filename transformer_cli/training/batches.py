@@ -35,6 +35,8 @@ def make_batch(corpus: EncodedCorpus, examples: Indices, device: torch.device) -
 
 def divide(examples: Indices, sizes: Indices, n_parts: int) -> list[Indices]:
     """At most this many runs of neighbours, whose sizes add up to about the same."""
+    if n_parts >= len(examples):
+        return list(examples[:, None])
     totals = sizes.cumsum(dtype=np.int64)
     cuts = np.searchsorted(totals, np.arange(1, n_parts) * totals[-1] / n_parts)
     return [part for part in np.split(examples, cuts) if len(part)]

@@ -37,13 +37,13 @@ def append_examples(run: RunFolder, examples: Iterable[Example], vocabularies: V
 def _encoder(vocabulary: Vocabulary, id_type: np.dtype) -> Callable[[str], bytes]:
     """From a sentence to its ids as stored. No token spans a space, so words can be looked up."""
 
-    @lru_cache(_WORDS_REMEMBERED)
     def encode(text: str) -> bytes:
         return np.array(vocabulary.encode_one(text), id_type).tobytes()
 
     if vocabulary.whole_words:  # there a run of unknown words is one token
         return encode
-    return lambda sentence: b"".join(map(encode, sentence.split(" ")))
+    look_up = lru_cache(_WORDS_REMEMBERED)(encode)
+    return lambda sentence: b"".join(map(look_up, sentence.split(" ")))
 
 
 class EncodedCorpus:

@@ -1,4 +1,4 @@
-"""Speed-ups applied to the model from outside. They compute the same things."""
+"""Speed-ups applied to the model from outside. Dropout's draws aside, they change no result."""
 
 import shutil
 from collections.abc import Callable

@@ -24,7 +24,7 @@ def backpropagate_loss(
 ) -> tuple[Tensor, Tensor]:
     """The loss summed over tokens, and `scale` times its gradient for `states` (N, D).
 
-    As much of its gradient for `weight` (V, D) is added to `weight.grad`.
+    Also adds `scale` times the gradient for `weight` (V, D) to `weight.grad`.
 
     Smoothing aims at 1 - s on the label plus s / V on every token. The even part is linear in the
     logits, so it needs only the mean row of `weight` and never a pass over the logits.
@@ -43,7 +43,7 @@ def backpropagate_loss(
         logits = product(rows, weight.T).to(loss.dtype)
         label_logits = logits.gather(1, wanted)
         gradient = torch.softmax(logits, 1, out=logits)
-        # A token's logit and its probability give log Σ exp. The clamp touches no gradient.
+        # A token's logit and its probability give log Σ exp. The clamp caps only the reported loss.
         log_normalizer = label_logits - gradient.gather(1, wanted).clamp_(min=1e-37).log_()
         loss += (log_normalizer - (1 - smoothing) * label_logits).sum()
         gradient.scatter_add_(1, wanted, torch.full_like(label_logits, smoothing - 1))

@@ -21,7 +21,7 @@ class ShortSelfAttention(SelfAttention):
     def forward(
         self, x: Tensor, sentences: Sentences, mask: Tensor, cache: LayerCache | None = None
     ) -> Tensor:
-        if not self.training:
+        if not self.training or cache is not None:
             return super().forward(x, sentences, mask, cache)
         grid = _Grid(sentences.is_token, self.heads.n_heads)
         queries, keys, values = grid.split(self.query_key_value(x), n_parts=3)

@@ -19,7 +19,8 @@ from transformer_cli.training.ranks import Ranks
 
 # Only CUDA says reliably that memory has run out. Elsewhere activations get about as much as the
 # weights and their optimiser, within these bounds.
-_ACTIVATION_BYTES_A_WEIGHT, _ACTIVATION_BYTES = 20, (2**27, 2**29)
+_ACTIVATION_BYTES_A_WEIGHT = 20
+_ACTIVATION_BOUNDS = 2**27, 2**29
 _FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
 
 log = logging.getLogger(__name__)
@@ -119,4 +120,5 @@ def _tokens_a_pass(model: Transformer, n_weights: int) -> int:
     config = model.config
     n_layers = config.n_layers + config.decoder_depth
     bytes_a_token = 2 * n_layers * (16 * config.d_model + config.d_ff)
-    return int(np.clip(_ACTIVATION_BYTES_A_WEIGHT * n_weights, *_ACTIVATION_BYTES)) // bytes_a_token
+    room = np.clip(_ACTIVATION_BYTES_A_WEIGHT * n_weights, *_ACTIVATION_BOUNDS)
+    return int(room) // bytes_a_token
