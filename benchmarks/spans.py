@@ -3,6 +3,7 @@
 import argparse
 import random
 import re
+from collections import Counter
 from pathlib import Path
 
 from benchmarks.results import print_table
@@ -55,6 +56,14 @@ def generate(template: str, draw: random.Random) -> tuple[str, list[str]]:
     return "".join(parts), [GLOSSARY.get(span, span) for span in parts[1::2]]
 
 
+def n_missing(spans: list[str], translation: str) -> int:
+    """A span counts as often as it is wanted, and not where it is part of a longer number."""
+    return sum(
+        max(0, n - len(re.findall(rf"(?<!\d){re.escape(span)}(?!\d)", translation)))
+        for span, n in Counter(spans).items()
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.spans", description=__doc__)
     parser.add_argument("model", type=Path, help="a run folder")
@@ -65,8 +74,7 @@ def main() -> None:
     for engine in "ctranslate2", "torch":
         translator = Translator.load(model, engine=engine)
         found = [best for [best] in translator.n_best(sentences, 1, to="de", glossary=GLOSSARY)]
-        pairs = zip(wanted, found, strict=True)
-        lost = sum(span not in best.text for spans, best in pairs for span in spans)
+        lost = sum(map(n_missing, wanted, (best.text for best in found)))
         repaired = sum(best.repaired for best in found)
         rows.append(
             {

@@ -222,6 +222,11 @@ def test_tmx_with_inline_tags_and_other_languages(read, encoding):
     assert read({"a.tmx": as_tmx(units, prolog).encode(encoding)}) == PAIRS
 
 
+def test_a_tmx_placeholder_parts_words_and_formatting_does_not(read):
+    unit = {"en": "one<ph>&lt;br/></ph>two<ph/>.", "de": "ei<bpt>b</bpt>ns<ept>b</ept>"}
+    assert read({"a.tmx": as_tmx([unit])}) == [("one two.", "eins")]
+
+
 def test_tmx_reads_no_other_file(read, tmp_path):
     other = tmp_path / "other"
     other.write_text("<not a DTD")

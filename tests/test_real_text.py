@@ -53,6 +53,16 @@ SPANS = [
     '<a href="x  y">',
     "%1$d",
     "%(n).2f",
+    "%zu",
+    "%name%",
+    "$name",
+    "#\ufe0f\u20e3",
+    "bit.ly/abc",
+    "bbc.co.uk/news",
+    "example.fr/a?b=1",
+    "WWW.EXAMPLE.COM",
+    "https://ja.wikipedia.org/wiki/東京_(x)",
+    "https://a.org/",
     "</s>",
     "<reverse>",
     A,
@@ -85,6 +95,11 @@ def translator(function=lambda text: text):
 def test_a_span_is_found_whole(span, frame):
     if (span, frame) != ("-5", "请看{}了解。"):
         assert [found.output for found in find_spans(frame.format(span))] == [span]
+
+
+@pytest.mark.parametrize("text", ["Yes and/or no, e.g. km/h.", "It ended.So did it.", "US$ or $"])
+def test_prose_holds_no_span(text):
+    assert find_spans(text) == []
 
 
 @pytest.mark.parametrize(

@@ -28,27 +28,35 @@ _EMOJI_PART = "\u200d\u20e3\ufe0e\ufe0f\U000e0020-\U000e007f"
 _RAISED = "²³¹¼-¾\u2070-\u208e\u2150-\u215e"  # superscripts, subscripts and fractions
 _RESERVED = "\ufdd0-\ufdef"
 _IN_URL = rf"""[^\s<>"“”„«»–—…()\[\]{UNSPACED}]"""
+_UNSPACED_LETTER = rf"(?![\u3000-\u303f\uff00-\uffef])[{UNSPACED}]"
+_DOMAINS = "com|org|net|edu|gov|info|io|br|ch|cn|de|eu|fr|jp|nl|ru|uk"  # few are also words
 _DIGIT = rf"[\d{_RAISED}]"
 
 _KINDS = [
     rf"(?<!{_WORD}){_WORD}(?:{_WORD}|[.+%'-]){{0,63}}+@[\w-]+(?:\.{_WORD}(?:{_WORD}|-)*)+",
-    # A URL may hold balanced brackets, but not the punctuation that follows it.
+    # A URL may hold balanced brackets, but not the punctuation that follows it. Chinese or Thai
+    # belongs to it only where it starts a part of the path and does not run on into a sentence.
     rf"""(?<![A-Za-z.-])
-         (?: [A-Za-z]{{2,10}}:// | www\.
-           | (?=(?:[a-z\d-]{{1,63}}+\.){{1,5}}(?:com|org|net|edu|gov|io|de)\b) )
-         (?: {_IN_URL} | \({_IN_URL}*+\) | \[{_IN_URL}*+\] )+ (?<![.,;:!?'’])""",
+         (?: [A-Za-z]{{2,10}}:// | (?i:www)\.
+           | (?=(?:[a-z\d-]{{1,63}}+\.){{1,5}}(?:(?:{_DOMAINS})\b|[a-z]{{2,10}}/)) )
+         (?: {_IN_URL} | \({_IN_URL}*+\) | \[{_IN_URL}*+\]
+           | (?<=[/=\#_])(?:{_UNSPACED_LETTER})++(?![{UNSPACED}]) )+ (?<![.,;:!?'’])""",
     r"\$?\{\{[^{}]{0,100}\}\} | \$?\{[ ]?[^{}\s]{0,100}[ ]?\}",
-    r"%[A-Z_]{2,40}% | (?<!\d)%(?:\d+\$|\(\w{1,40}\))?[-+\#]?\d*+(?:\.\d+)?l{0,2}[sdifuxXegc@]",
+    r"(?<!\d)%[A-Za-z_]{3,40}% | %[A-Z_]{2,40}% | (?<![A-Za-z\d])\$[A-Za-z_][A-Za-z_\d]*",
+    r"(?<!\d)%(?:\d+\$|\(\w{1,40}\))?[-+\#]?\d*+(?:\.\d+)?(?:ll?|z)?[sdifuxXegc@]",
     r"</?[A-Za-z][\w:-]{0,40}(?:[ ][\w:-]{1,40}=[^<>]{0,500})?[ ]?/?> | &\#?\w{1,10};",
     r"[\da-fA-F]{8}(?:-[\da-fA-F]{4}){4}[\da-fA-F]{8}",
     rf"(?<!{_WORD})\d*+[A-Za-z]++{_DIGIT}(?:[A-Za-z]|{_DIGIT})*(?:[.,]\d+)*",  # A4, mp3, m², 0x1F
     rf"""(?:(?<![^\s(])[-+−])? [$€£¥]? (?: \d{{1,3}}(?:[ \u00a0\u202f]\d{{3}}(?!\d))+ | {_DIGIT}+ )
          (?:[.,:/-]\d+)* [{_RAISED}{_EMOJI_PART}]* (?:[ \u00a0\u202f]?[%€£](?![A-Za-z\d(]))?""",
+    r"[\#*]\ufe0f?\u20e3",  # keycaps
     rf"[{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*",
     rf"[{_RESERVED}]",
 ]
 # The small class in front lets the search skip plain letters quickly.
-_HINT = re.compile(rf"[^A-Za-z ](?<=[.\d@{{%<&/{_EMOJI}{_RAISED}{_RESERVED}])(?:(?<!\.)|[a-z])")
+_HINT = re.compile(
+    rf"[^A-Za-z ](?<=[.\d@{{%$<&/\u20e3{_EMOJI}{_RAISED}{_RESERVED}])(?:(?<!\.)|[A-Za-z])"
+)
 
 
 @cache

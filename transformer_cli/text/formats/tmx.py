@@ -63,7 +63,10 @@ def _text(element: "_Element", document: Document) -> str:
                 f"the entity {child.text} is not expanded; write its text in its place",
                 element.sourceline,
             )
-        if child.tag.rpartition("}")[2] not in _FORMATTING_CODES:
+        tag, tail = child.tag.rpartition("}")[2], child.tail or ""
+        if tag not in _FORMATTING_CODES:
             text += _text(child, document)
-        text += child.tail or ""
+        elif tag == "ph" and tail[:1].isalnum():  # a line break or an image parts two words
+            text += " "
+        text += tail
     return text
