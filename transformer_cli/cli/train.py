@@ -25,7 +25,9 @@ log = logging.getLogger(__name__)
 @click.option("--from", "source", metavar="LANG", help="The source language.")
 @click.option("--to", "target", metavar="LANG", help="The target language.")
 @click.option("--minutes", type=float, metavar="N", help="How long the whole command may take.")
-@click.option("--config", metavar="FILE|NAME", help="A YAML file, or toy, base or multi30k.")
+@click.option(
+    "--config", metavar="FILE|NAME", help="A YAML file, or toy, base, multi30k or multi30k-best."
+)
 @click.option(
     "--set",
     "settings",
