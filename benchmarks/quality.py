@@ -13,13 +13,13 @@ from benchmarks import machine, ours
 from benchmarks.corpus import Pair, read_pairs
 from benchmarks.curves import Curve, Point, plot, seconds_to
 from benchmarks.files import WORK, empty_folder
-from benchmarks.job import SHAPES, Job
+from benchmarks.job import SHAPES, Job, Shape
 from benchmarks.peers import eole
 from benchmarks.process import progress
 from benchmarks.results import print_ratios, print_table
 
 GOAL = 35.0
-MINUTES = [2.0, 3.0, 5.0, 8.0, 12.0]
+MINUTES = [1.5, 2.5, 5.0]
 FOLDER = WORK / "quality"
 
 
@@ -27,6 +27,7 @@ FOLDER = WORK / "quality"
 class Schedule:
     """Adam, with a linear warm-up and a cosine decay to zero."""
 
+    shape: Shape
     learning_rate: float
     warmup_steps: int
     steps: int
@@ -34,16 +35,17 @@ class Schedule:
 
     def __str__(self) -> str:
         return (
-            f"lr{self.learning_rate:g}-warmup{self.warmup_steps}"
+            f"width{self.shape.d_model}-lr{self.learning_rate:g}-warmup{self.warmup_steps}"
             f"-steps{self.steps}-batch{self.batch_tokens}"
         )
 
 
+NARROW = Shape(128, 512, 4, 3)  # near to what our own recipe picks for a few minutes
 SCHEDULES = {
-    "long": Schedule(2e-3, 400, 3000, 2048),
-    "short": Schedule(2e-3, 400, 2200, 2048),
-    "gentle": Schedule(1e-3, 300, 2600, 2048),
-    "small-batches": Schedule(1.5e-3, 600, 4400, 1024),
+    "narrow": Schedule(NARROW, 4e-3, 400, 3600, 1536),
+    "narrow-gentle": Schedule(NARROW, 2.5e-3, 500, 4400, 1024),
+    "wide": Schedule(SHAPES["small"], 1.5e-3, 300, 2000, 1024),
+    "wide-long": Schedule(SHAPES["small"], 2e-3, 400, 3000, 2048),
 }
 
 
@@ -63,7 +65,7 @@ def our_point(minutes: float, corpus: Path, test: list[Pair]) -> Point:
 
 def train_eole(schedule: Schedule, corpus: Path, checkpoints: int) -> list[eole.Checkpoint]:
     progress(f"Eole: {schedule}")
-    job = Job(SHAPES["small"], schedule.steps, machine.precisions()[0], schedule.batch_tokens)
+    job = Job(schedule.shape, schedule.steps, machine.precisions()[0], schedule.batch_tokens)
     return eole.train(
         job,
         read_pairs(corpus / "train"),
@@ -103,7 +105,7 @@ def parse_arguments() -> argparse.Namespace:
     add("data", type=Path, help="a folder that holds multi30k/")
     add("--minutes", nargs="+", type=float, default=MINUTES, help="our budgets, one run each")
     add("--schedules", nargs="+", choices=SCHEDULES, default=list(SCHEDULES), help="Eole's")
-    add("--checkpoints", type=int, default=10, help="points on each of Eole's curves")
+    add("--checkpoints", type=int, default=6, help="points on each of Eole's curves")
     add("--steps", type=int, help="for a trial: give each of Eole's schedules this many steps")
     add("--sentences", type=int, help="for a trial: score only this many sentences")
     add("--plot", type=Path, default=FOLDER / "quality.png")
@@ -131,8 +133,10 @@ def main() -> None:
     plot(curves, GOAL, args.plot)
     print(f"Eole's best run: {runs[best][-1].path}\nPlot: {args.plot}")
     our_seconds, eole_seconds = (seconds_to(GOAL, curve) for curve in curves.values())
-    ratio = eole_seconds / our_seconds if our_seconds and eole_seconds else None
-    print_ratios({f"time-to-bleu-{GOAL:g}": ratio})
+    case = f"time-to-bleu-{GOAL:g}"
+    if not eole_seconds:  # it needs longer than its run took
+        case, eole_seconds = f"{case}-at-least", curves["Eole"][-1].seconds
+    print_ratios({case: our_seconds and eole_seconds / our_seconds})
 
 
 if __name__ == "__main__":
