@@ -276,21 +276,14 @@ def test_lessons_put_a_word_and_its_translation_in_one_slot():
     lexicon = build_lexicon(pairs)
     assert lexicon == {word: word.upper() for word in SENTENCE_WORDS}
     config = DataConfig(source="a", target="b", train="x.tsv")
-    maker = ExampleMaker(config, lexicon, len(pairs), seed=0)
-    lessons = [e for e in maker.examples(pairs) if e[:2] not in pairs]
+    lessons = [
+        e for e in ExampleMaker(config, lexicon, seed=0).examples(pairs) if e[:2] not in pairs
+    ]
     assert sum(B in lesson.source for lesson in lessons) > 5
     for source, target, _ in lessons:
         assert sorted(source.upper().replace("THE", "").replace("AND", "UND").split()) == sorted(
             target.split()
         )
-
-
-@pytest.mark.parametrize(("n_pairs", "share"), [(500, 0.05), (50_000, 0.03), (5_000_000, 0.01)])
-def test_a_larger_corpus_gets_a_smaller_share_of_slot_lessons(n_pairs, share):
-    maker = ExampleMaker(DataConfig(source="a", target="b", train="x.tsv"), {}, n_pairs, seed=0)
-    examples = maker.examples([("a dog", "ein Hund")] * 20_000)
-    n_lessons = sum(bool(SLOT.search(example.source)) for example in examples)
-    assert n_lessons / 20_000 == pytest.approx(share, abs=0.004)
 
 
 SENTENCE_WORDS = [a + b + "x" for a in "bcdfgj" for b in "aeiou"]

@@ -19,9 +19,7 @@ from transformer_cli.text.spans import (
     without_overlaps,
 )
 
-_BARE_LESSONS, _WORD_LESSONS = 0.015, 0.01  # as shares of the pairs
-# This many teach slots, and more only take time. Their share stays within the bounds.
-_SLOT_LESSONS, _FEWEST_SLOT_LESSONS, _MOST_SLOT_LESSONS = 1500, 0.01, 0.05
+_BARE_LESSONS, _WORD_LESSONS, _SLOT_LESSONS = 0.015, 0.01, 0.05  # as shares of the pairs
 
 _STOPS = ".!。！ "
 _SPELT_OUT = str.maketrans(
@@ -38,14 +36,10 @@ class Example(NamedTuple):
 
 
 class ExampleMaker:
-    def __init__(
-        self, config: DataConfig, lexicon: dict[str, str], n_pairs: int, seed: int
-    ) -> None:
+    def __init__(self, config: DataConfig, lexicon: dict[str, str], seed: int) -> None:
         self._config = config
         self._lexicon = lexicon
         self._random = random.Random(seed)
-        share = _SLOT_LESSONS / max(n_pairs, 1)
-        self._slot_share = min(max(share, _FEWEST_SLOT_LESSONS), _MOST_SLOT_LESSONS)
 
     def examples(self, pairs: Iterable[Pair]) -> Iterator[Example]:
         as_source = self._maybe_typed if self._config.source_noise else as_input
@@ -61,7 +55,7 @@ class ExampleMaker:
         draw = self._random.random()
         if draw < _BARE_LESSONS:  # headings, labels and chat have no final stop
             return [_without_stops(*masked)]
-        if draw >= _BARE_LESSONS + _WORD_LESSONS + self._slot_share or find_spans(pair[0]):
+        if draw >= _BARE_LESSONS + _WORD_LESSONS + _SLOT_LESSONS or find_spans(pair[0]):
             return [masked]
         twins = self._word_twins(*pair)
         if draw < _BARE_LESSONS + _WORD_LESSONS:  # else a lone word gets an invented sentence

@@ -105,8 +105,7 @@ def prepare(
         vocab, stride = choices.vocabulary(text), choices.stride(text)
         if stride > 1:
             log.info(f"The time allows only a part of the corpus; using one pair in {stride}.")
-        lexicon = build_lexicon(_up_to(_LEXICON_CHARACTERS, sample))
-        maker = ExampleMaker(data, lexicon, text.pairs // stride, seed)
+        maker = ExampleMaker(data, build_lexicon(_up_to(_LEXICON_CHARACTERS, sample)), seed)
         vocabularies = (
             parent.read_vocabularies() if parent else _train_vocabularies(sample, maker, vocab)
         )
