@@ -90,7 +90,8 @@ def test_the_weights_in_the_page_reproduce_it_too(run, found):
 
 
 def test_the_steps_are_those_of_translate(toy_run, found):
-    [[translation]] = Translator.load(toy_run, engine="torch").n_best([SENTENCE], 1)
+    translator = Translator.load(toy_run, engine="torch", precision="float32")  # as inspect runs
+    [[translation]] = translator.n_best([SENTENCE], 1)
     chosen = [candidate for step in found.steps for candidate in step if candidate.chosen]
     assert found.target.text == translation.text
     assert [candidate.piece for candidate in chosen] == found.target.pieces
