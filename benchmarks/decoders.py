@@ -15,7 +15,7 @@ from benchmarks.peers import bare_ctranslate, eole, eole_checkpoint
 from benchmarks.peers.environment import Environment
 from benchmarks.process import run
 from transformer_cli.engines.ctranslate import converted
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 FOLDER = WORK / "translate"
 INPUT, OUTPUT, LOG = (FOLDER / name for name in ("input", "output", "log"))

@@ -15,16 +15,16 @@ from benchmarks.files import WORK, empty_folder
 from benchmarks.job import LABEL_SMOOTHING, SHAPES, Shape
 from benchmarks.results import print_ratios, print_table
 from transformer_cli.config import ModelConfig, TrainingConfig, VocabConfig
+from transformer_cli.corpora.augmentation import Example
+from transformer_cli.corpora.dataset import EncodedCorpus, Indices, append_examples
 from transformer_cli.device import autocast, choose_device, choose_dtype, describe, peak_flops
 from transformer_cli.model.embeddings import sinusoids
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.examples import Example
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import PAD, Vocabularies, Vocabulary
 from transformer_cli.training.batches import Place, Sampler, make_batch
-from transformer_cli.training.encoded import EncodedCorpus, Indices, append_examples
+from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.kernels import compile_layers
-from transformer_cli.training.ranks import Ranks
 from transformer_cli.training.step import Learner
 
 Step = Callable[[Indices], Tensor]

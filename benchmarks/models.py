@@ -10,7 +10,7 @@ from benchmarks.corpus import VOCAB_SIZE
 from benchmarks.files import WORK, empty_folder
 from benchmarks.job import SHAPES
 from benchmarks.process import progress, run
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 MINUTES = 10
 PEER_SHAPE = SHAPES["small"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.files import WORK, empty_folder, read_lines, write_lines
 from benchmarks.results import print_table
 from transformer_cli.config import Config
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training.preparation import prepare
 from transformer_cli.training.recipe import Recipe
 

@@ -1,6 +1,6 @@
 import pytest
 
-from transformer_cli.text.cleaning import Cleaner
+from transformer_cli.corpora.cleaning import Cleaner
 
 GOOD = ("I want a beer.", "Ich möchte ein Bier.")
 

@@ -13,9 +13,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from transformer_cli.config import Corpus
+from transformer_cli.corpora.reading import local_files, read_pairs
 from transformer_cli.errors import InputError, UserError
-from transformer_cli.text.corpus import local_files, read_pairs
-from transformer_cli.text.files import MAX_LINE_CHARACTERS, open_input, read_lines, replacing
+from transformer_cli.storage.atomic import replacing
+from transformer_cli.storage.streams import MAX_LINE_CHARACTERS, open_input, read_lines
 
 
 class Trickle(io.BytesIO):
@@ -98,7 +99,7 @@ def test_replacing_explains_a_bad_destination(tmp_path):
 
 
 def test_files_imports_no_heavy_library():
-    check = "import sys, transformer_cli.text.files; assert 'pydantic' not in sys.modules"
+    check = "import sys, transformer_cli.storage.streams; assert 'pydantic' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

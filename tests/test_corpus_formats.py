@@ -13,8 +13,8 @@ from xml.sax.saxutils import escape
 import pytest
 
 from transformer_cli.config import Corpus
+from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.errors import InputError
-from transformer_cli.text.corpus import read_pairs
 
 PAIRS = [("Hi, Tom.", "Hallo, Tom."), ("Thanks!", "Danke schön!")]
 WORDS = [

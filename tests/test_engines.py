@@ -13,9 +13,9 @@ from tests.conftest import DATA
 from transformer_cli import RunError, Translator, UserError, train
 from transformer_cli.device import using_threads
 from transformer_cli.engines.ctranslate import CTranslate2Engine
+from transformer_cli.engines.export import export
 from transformer_cli.engines.pytorch import TorchEngine
-from transformer_cli.export import export
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 PAIRS = [
     tuple(line.split("\t")) for line in (DATA / "test.tsv").read_text(encoding="utf-8").splitlines()

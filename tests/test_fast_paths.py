@@ -10,14 +10,14 @@ from torch.nn.functional import cross_entropy
 from tests.models import random_model
 from transformer_cli import train
 from transformer_cli.config import TrainingConfig
-from transformer_cli.model.sentences import Sentences
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.corpora.dataset import EncodedCorpus
+from transformer_cli.model.packed_batch import PackedBatch
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import BOS
 from transformer_cli.training import kernels, loss, short_attention, step
 from transformer_cli.training.batches import Place, Sampler, divide
-from transformer_cli.training.encoded import EncodedCorpus
+from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.optimizer import Optimizer, orthogonalize
-from transformer_cli.training.ranks import Ranks
 
 CPU = Ranks(torch.device("cpu"))
 EXAMPLES = np.arange(0, 120, 3)
@@ -34,7 +34,9 @@ def plain_loss_and_gradients(model, corpus):
     model, total = copy.deepcopy(model).double(), 0
     for example in EXAMPLES:
         source, labels = (corpus.side(np.array([example]), side)[0].tolist() for side in (0, 1))
-        logits = model(Sentences.from_lists([source]), Sentences.from_lists([[BOS, *labels[:-1]]]))
+        logits = model(
+            PackedBatch.from_lists([source]), PackedBatch.from_lists([[BOS, *labels[:-1]]])
+        )
         total += cross_entropy(logits, torch.tensor(labels), label_smoothing=0.1, reduction="sum")
     mean = total / corpus.n_target_tokens(EXAMPLES)
     return mean.item(), torch.cat(

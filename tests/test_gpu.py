@@ -10,7 +10,7 @@ from transformer_cli import Translator, train
 from transformer_cli.device import choose_device
 from transformer_cli.engines import Search
 from transformer_cli.engines.pytorch import TorchEngine
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(choose_device().type == "cpu", reason="no GPU")]
 

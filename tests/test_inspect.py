@@ -14,12 +14,12 @@ from lxml import etree, html
 from torch.testing import assert_close
 
 from transformer_cli import InputError, Translator, train
-from transformer_cli.inspection import inspect
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.reports.figure import cross_attention_figure
+from transformer_cli.reports.inspection import inspect
 from transformer_cli.reports.inspection_page import inspection_page
 from transformer_cli.reports.terminal import describe
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import BOS, EOS, REVERSE
 
 ROOT = Path(__file__).parent.parent
@@ -54,7 +54,7 @@ def probabilities(run, found, attention=None):
             impose(layer.self_attention.heads, attention["decoder"][i])
             impose(layer.cross_attention.heads, attention["cross"][i])
     sides = found.source.ids, [BOS, *found.target.ids[:-1]]
-    return model(*(Sentences.from_lists([ids]) for ids in sides)).detach().softmax(1)
+    return model(*(PackedBatch.from_lists([ids]) for ids in sides)).detach().softmax(1)
 
 
 def arrays_in(page):

@@ -12,14 +12,14 @@ from tests.models import VOCABULARY_SIZE, random_model, random_sentences
 from transformer_cli.config import ModelConfig
 from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.embeddings import sinusoids
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
 
 both_norms = pytest.mark.parametrize("norm", ["post", "pre"])
 
 
 def logits(model, sources, targets):
-    return model(Sentences.from_lists(sources), Sentences.from_lists(targets))
+    return model(PackedBatch.from_lists(sources), PackedBatch.from_lists(targets))
 
 
 def torch_twin(model):
@@ -113,11 +113,11 @@ def test_cached_decoding_equals_uncached(norm):
     model = random_model(norm=norm)
     sources, targets = random_sentences([6, 2, 4]), random_sentences([7, 7, 7])
     memory, cache = (
-        model.encode(Sentences.from_lists(sources)),
+        model.encode(PackedBatch.from_lists(sources)),
         [LayerCache(7) for _ in model.decoder],
     )
     steps = [
-        model.decode(Sentences.one_token_each(tokens, position), memory, cache)
+        model.decode(PackedBatch.one_token_each(tokens, position), memory, cache)
         for position, tokens in enumerate(torch.tensor(targets).T)
     ]
     cached = model.projection(torch.stack(steps, dim=1).flatten(0, 1))

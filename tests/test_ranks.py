@@ -12,7 +12,7 @@ import torch
 from tests.conftest import COMMAND
 from tests.test_resume import wait_until
 from transformer_cli import train
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 
 @pytest.fixture

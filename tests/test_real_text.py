@@ -8,18 +8,18 @@ import pytest
 from tests.test_vocabulary import SENTENCES
 from transformer_cli import InputError, Translator
 from transformer_cli.config import DataConfig, VocabConfig
+from transformer_cli.corpora.alignment import build_lexicon
+from transformer_cli.corpora.augmentation import ExampleMaker
 from transformer_cli.engines import Hypothesis
-from transformer_cli.text.examples import ExampleMaker
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.languages import Languages
-from transformer_cli.text.lexicon import build_lexicon
 from transformer_cli.text.loops import without_loops
-from transformer_cli.text.segments import Segment, join_line, split_line
-from transformer_cli.text.spans import SLOT, SLOTS, find_spans, mask_pair
+from transformer_cli.text.sentences import Sentence, join_line, split_line
+from transformer_cli.text.spans import PLACEHOLDER, PLACEHOLDERS, find_spans, mask_pair
 from transformer_cli.text.vocabulary import Vocabularies, Vocabulary
 
 VOCABULARY = Vocabulary.train(SENTENCES, VocabConfig())
-A, B, *_ = SLOTS
+A, B, *_ = PLACEHOLDERS
 SPANS = [
     "244890",
     "3.14",
@@ -158,9 +158,9 @@ def test_layout_stays_and_lines_without_letters_never_reach_the_model():
 
 
 def test_spaces_between_sentences_follow_the_target_script():
-    assert join_line([Segment("", [], ""), Segment("", [], "")], ["Hi.", "Who?"]) == "Hi. Who?"
+    assert join_line([Sentence("", [], ""), Sentence("", [], "")], ["Hi.", "Who?"]) == "Hi. Who?"
     assert (
-        join_line([Segment("", [], " "), Segment("", [], "")], ["你好。", "谁？"]) == "你好。谁？"
+        join_line([Sentence("", [], " "), Sentence("", [], "")], ["你好。", "谁？"]) == "你好。谁？"
     )
 
 
@@ -179,10 +179,10 @@ def test_a_model_that_copies_returns_every_line_and_never_sees_a_long_one():
 @pytest.mark.parametrize(
     "fault",
     [
-        lambda text: SLOT.sub("", text),
+        lambda text: PLACEHOLDER.sub("", text),
         lambda text: "",
         lambda text: text[::-1],
-        lambda text: f"{SLOTS}x{text}{text}",
+        lambda text: f"{PLACEHOLDERS}x{text}{text}",
     ],
     ids=["loses", "is silent", "reverses", "invents"],
 )
@@ -190,7 +190,7 @@ def test_no_span_is_lost_or_doubled_whatever_the_model_does(fault):
     lines = [line.replace(A, "") for line in random_lines(1)]
     for line, output in zip(lines, translator(fault).translate(lines), strict=True):
         assert bool(output.strip()) == bool(line.strip())
-        assert not SLOT.search(output)
+        assert not PLACEHOLDER.search(output)
         for span in find_spans(line):
             assert span.output in output
         assert sum(map(str.isdigit, output)) == sum(map(str.isdigit, line))
@@ -231,7 +231,7 @@ def test_a_long_odd_line_is_split_whole(unit):
     """Quadratic work would take minutes here."""
     line = "x " + unit * (60_000 // len(unit)) + " y"
     segments = split_line(line, "en", Glossary({"b": "c"}))
-    kept = "".join(SLOT.sub("", s.text) + "".join(s.spans) + s.gap for s in segments)
+    kept = "".join(PLACEHOLDER.sub("", s.text) + "".join(s.spans) + s.gap for s in segments)
     assert sorted(kept.replace(" ", "")) == sorted(line.replace(" ", ""))
 
 

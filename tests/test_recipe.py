@@ -6,8 +6,8 @@ import pytest
 
 from transformer_cli import ConfigError, RunError, Translator, train
 from transformer_cli.config_file import load_config
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.training.encoded import EncodedCorpus
+from transformer_cli.corpora.dataset import EncodedCorpus
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training.preparation import CorpusRecord, TextFacts
 from transformer_cli.training.recipe import Recipe
 from transformer_cli.training.schedule import learning_rate_factor

@@ -8,7 +8,7 @@ from transformer_cli import UserError
 from transformer_cli.reports import tensorboard
 from transformer_cli.reports.history import read_histories
 from transformer_cli.reports.training_page import training_page
-from transformer_cli.run_folder import CONFIG, METRICS, RunFolder
+from transformer_cli.storage.run_folder import CONFIG, METRICS, RunFolder
 
 
 def live_run(folder, like, metrics=(), **training):

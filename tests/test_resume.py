@@ -14,7 +14,7 @@ import torch
 
 from tests.conftest import COMMAND
 from transformer_cli import RunError, TransformerError, Translator, train
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training import step
 
 KILLS = int(os.environ.get("KILLS", 4))

@@ -9,7 +9,7 @@ from tests.models import FIRST_WORD, random_model, random_sentences
 from transformer_cli.engines import Search
 from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.engines.search import top_k
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.text.vocabulary import BOS, EOS
 
 LENGTHS = [3, 9, 1, 6, 6, 12, 2, 4, 8, 5, 7, 3]
@@ -19,7 +19,7 @@ LIMITS = [2 + length for length in LENGTHS]
 @torch.no_grad()
 def log_probs(model, source, written):
     return model(
-        Sentences.from_lists([source]), Sentences.from_lists([[BOS, *written]])
+        PackedBatch.from_lists([source]), PackedBatch.from_lists([[BOS, *written]])
     ).log_softmax(1)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from transformer_cli import RunError, Translator, train
-from transformer_cli.run_folder import FORMAT_VERSION, RunFolder
+from transformer_cli.storage.run_folder import FORMAT_VERSION, RunFolder
 
 STORED = Path(__file__).parent / "runs"
 PAIRS = {"I want a beer.": "Ich möchte ein Bier.", "The dog sleeps.": "Der Hund schläft."}

@@ -6,10 +6,11 @@ import pytest
 from tests.conftest import DATA
 from transformer_cli import ConfigError
 from transformer_cli.config import VocabConfig
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.examples import Example
+from transformer_cli.corpora.augmentation import Example
+from transformer_cli.corpora.dataset import EncodedCorpus, append_examples
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.normalize import normalize
-from transformer_cli.text.spans import SLOTS
+from transformer_cli.text.spans import PLACEHOLDERS
 from transformer_cli.text.vocabulary import (
     EOS,
     MAX_TOKENS,
@@ -18,7 +19,6 @@ from transformer_cli.text.vocabulary import (
     Vocabularies,
     Vocabulary,
 )
-from transformer_cli.training.encoded import EncodedCorpus, append_examples
 
 SENTENCES = (DATA / "valid.tsv").read_text(encoding="utf-8").replace("\t", "\n").splitlines()
 AWKWARD = [
@@ -64,7 +64,7 @@ def test_encoding_then_decoding_returns_the_text(kind):
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "char", "word"])
 def test_examples_stored_word_by_word_have_the_ids_of_whole_sentences(kind, tmp_path):
     vocabulary, draw = Vocabulary.train(SENTENCES, VocabConfig(type=kind)), random.Random(0)
-    parts = [*AWKWARD, *SLOTS, *" ".join(SENTENCES[:3]).split(), *" " * 10]
+    parts = [*AWKWARD, *PLACEHOLDERS, *" ".join(SENTENCES[:3]).split(), *" " * 10]
     texts = [normalize("".join(draw.choices(parts, k=draw.randrange(12)))) for _ in range(1000)]
     sources, targets, reverse = texts[::2], texts[1::2], draw.choices([False, True], k=500)
     too_long = Example("Bier " * MAX_TOKENS + "Bier", "Bier", False)

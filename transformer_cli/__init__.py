@@ -14,7 +14,7 @@ from transformer_cli.errors import ConfigError, InputError, RunError, Transforme
 
 if TYPE_CHECKING:
     from transformer_cli.training.job import train
-    from transformer_cli.translator import Translation, Translator
+    from transformer_cli.translation.translator import Translation, Translator
 
 __all__ = [
     "ConfigError",
@@ -27,7 +27,11 @@ __all__ = [
     "train",
 ]
 
-_LAZY = {"train": "training.job", "Translation": "translator", "Translator": "translator"}
+_LAZY = {
+    "train": "training.job",
+    "Translation": "translation.translator",
+    "Translator": "translation.translator",
+}
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from benchmarks.job import Shape
 from benchmarks.peers.eole import model_settings
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import BOS, EOS, PAD, UNKNOWN
 
 SPECIALS = {"pad_token": PAD, "unk_token": UNKNOWN, "bos_token": BOS, "eos_token": EOS}

@@ -5,9 +5,9 @@ from selenium.webdriver import ActionChains, Keys
 
 from tests.test_inspect import SENTENCE, with_pieces
 from tests.test_report import live_run, validation
-from transformer_cli.inspection import inspect
+from transformer_cli.reports.inspection import inspect
 from transformer_cli.reports.inspection_page import inspection_page
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 pytestmark = pytest.mark.browser
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import click
 
 from transformer_cli.cli import options
+from transformer_cli.corpora.cleaning import Cleaner, Summary
 from transformer_cli.errors import InputError, UserError
-from transformer_cli.text.cleaning import Cleaner, Summary
-from transformer_cli.text.files import writing_text
+from transformer_cli.storage.atomic import writing_text
 from transformer_cli.text.normalize import Pair
 
 FIRST_PAIRS = 3
@@ -41,7 +41,7 @@ def corpus(
 ) -> None:
     """Show how a corpus is read and what cleaning drops from it."""
     from transformer_cli.config import SELF_CONTAINED_SUFFIXES, format_suffix
-    from transformer_cli.text.corpus import read_pairs
+    from transformer_cli.corpora.reading import read_pairs
 
     if source.lower() == target.lower():
         raise UserError(f"--from and --to are both '{source}'; give each side its own name")

@@ -11,14 +11,14 @@ import click
 
 from transformer_cli.cli import options
 from transformer_cli.errors import InputError, UserError
-from transformer_cli.text.chunks import MAX_LINES, chunked
-from transformer_cli.text.files import open_input, read_lines
+from transformer_cli.storage.streams import open_input, read_lines
 from transformer_cli.text.normalize import Pair, normalize
+from transformer_cli.translation.chunks import MAX_LINES, chunked
 
 if TYPE_CHECKING:
     from transformer_cli.config import Corpus
-    from transformer_cli.run_folder import RunFolder
-    from transformer_cli.translator import Translator
+    from transformer_cli.storage.run_folder import RunFolder
+    from transformer_cli.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -91,9 +91,9 @@ def evaluate(
     """
     from transformer_cli.cli.scores import print_scores
     from transformer_cli.engines import Search
-    from transformer_cli.evaluation import Scorer, perplexity
-    from transformer_cli.run_folder import RunFolder
-    from transformer_cli.translator import Translator
+    from transformer_cli.evaluation.metrics import Scorer, perplexity
+    from transformer_cli.storage.run_folder import RunFolder
+    from transformer_cli.translation.translator import Translator
 
     if per_pair and (hypotheses or references or glossary or len(models) > 1):
         raise UserError("--per-pair scores a corpus with one model, and translates nothing")
@@ -144,7 +144,7 @@ def evaluate(
 
 
 def _read(corpora: "list[Corpus]", source: str, target: str) -> Iterator[Pair]:
-    from transformer_cli.text.corpus import read_pairs
+    from transformer_cli.corpora.reading import read_pairs
 
     for corpus in corpora:
         pairs = read_pairs(corpus, source, target)

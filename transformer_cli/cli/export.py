@@ -17,8 +17,8 @@ log = logging.getLogger(__name__)
 )
 def export(model: Path | None, output: Path) -> None:
     """Write a model that runs on CTranslate2 and SentencePiece alone."""
-    from transformer_cli.export import export as write
-    from transformer_cli.run_folder import RunFolder
+    from transformer_cli.engines.export import export as write
+    from transformer_cli.storage.run_folder import RunFolder
 
     write(RunFolder.trained(model), output)
     log.info(f"Exported. {output / 'README.md'} shows how to translate with it.")

@@ -8,7 +8,7 @@ import click
 
 from transformer_cli.cli import options
 from transformer_cli.errors import UserError
-from transformer_cli.text.files import replacing
+from transformer_cli.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +29,11 @@ def inspect(text: str, model: Path | None, output: Path | None, to: str | None) 
     if output and file_format not in ("html", "png", "svg"):
         raise UserError(f"--output {output}: end the name in .html, .png or .svg")
 
-    from transformer_cli.run_folder import RunFolder
+    from transformer_cli.storage.run_folder import RunFolder
 
     run = RunFolder.trained(model)
 
-    from transformer_cli import inspection
+    from transformer_cli.reports import inspection
 
     found = inspection.inspect(run, options.utf8(text), to)
     if output is None:

@@ -11,7 +11,7 @@ from transformer_cli.errors import InputError, UserError
 
 if TYPE_CHECKING:
     from transformer_cli.config import Corpus
-    from transformer_cli.translator import Terms
+    from transformer_cli.translation.translator import Terms
 
 PATH = click.Path(path_type=Path, readable=False)  # our own messages say more
 
@@ -96,9 +96,11 @@ def corpora(files: Iterable[str], columns: str | None, encoding: str | None) -> 
 
 
 def terms(path: Path | None, encoding: str | None) -> "Terms | None":
-    from transformer_cli.text.glossary import read_terms
+    if not path:
+        return None
+    from transformer_cli.corpora.terms import read_terms
 
-    return partial(read_terms, path, encoding=encoding) if path else None
+    return partial(read_terms, path, encoding=encoding)
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | str | None]) -> None:

@@ -7,7 +7,7 @@ import click
 
 from transformer_cli.cli import options
 from transformer_cli.errors import RunError, UserError
-from transformer_cli.text.files import replacing
+from transformer_cli.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ def report(folders: tuple[Path, ...], output: Path, tensorboard: Path | None) ->
 
 
 def _default_run() -> Path:
-    from transformer_cli.run_folder import RunFolder
+    from transformer_cli.storage.run_folder import RunFolder
 
     try:
         return RunFolder.trained().path

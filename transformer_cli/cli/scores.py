@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from transformer_cli.evaluation import Estimate, Scorer, differs
+from transformer_cli.evaluation.metrics import Estimate, Scorer, differs
 
 _N_WORST = 3
 

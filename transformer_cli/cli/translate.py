@@ -15,11 +15,12 @@ import click
 
 from transformer_cli.cli import options
 from transformer_cli.errors import UserError
-from transformer_cli.text.chunks import chunked, with_pauses
-from transformer_cli.text.files import open_input, read_lines, writing_text
+from transformer_cli.storage.atomic import writing_text
+from transformer_cli.storage.streams import open_input, read_lines
+from transformer_cli.translation.chunks import chunked, with_pauses
 
 if TYPE_CHECKING:
-    from transformer_cli.translator import Translation
+    from transformer_cli.translation.translator import Translation
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def translate(
 ) -> None:
     """Translate text, a file or stdin, line by line."""
     from transformer_cli.engines import Search
-    from transformer_cli.translator import Translator
+    from transformer_cli.translation.translator import Translator
 
     if texts and input_file:
         raise UserError("give text or --input, not both")

@@ -2,7 +2,7 @@
 
 from transformer_cli.engines import Engine
 from transformer_cli.errors import UserError
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import Vocabularies
 
 PRECISIONS = {"ctranslate2": ["int8", "float32"], "torch": ["float32", "bfloat16"]}

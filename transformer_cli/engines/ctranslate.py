@@ -10,8 +10,8 @@ from pathlib import Path
 import ctranslate2
 
 from transformer_cli.engines import Hypothesis, Search
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.files import replacing_folder
+from transformer_cli.storage.atomic import replacing_folder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import EOS, NEVER_WRITTEN, Vocabularies
 
 

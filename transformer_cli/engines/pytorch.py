@@ -9,7 +9,7 @@ from transformer_cli.device import autocast, using_threads
 from transformer_cli.engines import Hypothesis, Search
 from transformer_cli.engines.search import beam_search
 from transformer_cli.model.cache import LayerCache
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.text.vocabulary import BOS, EOS
 
@@ -51,18 +51,18 @@ class TorchEngine:
             log_probs = [_log_probs(self.model, rows).gather(1, ids) for rows, ids in chunks]
         return inputs.pad(torch.cat(log_probs)).sum((1, 2)).tolist()
 
-    def _batch(self, sentences: list[list[int]]) -> Sentences:
-        return Sentences.from_lists(sentences).to(self.device)
+    def _batch(self, sentences: list[list[int]]) -> PackedBatch:
+        return PackedBatch.from_lists(sentences).to(self.device)
 
 
 class _CachedDecoding:
-    def __init__(self, model: Transformer, source: Sentences, max_steps: int) -> None:
+    def __init__(self, model: Transformer, source: PackedBatch, max_steps: int) -> None:
         self._model = model
         self._memory = model.encode(source)
         self._cache = [LayerCache(max_steps) for _ in model.decoder]
 
     def step(self, tokens: Tensor) -> Tensor:
-        newest = Sentences.one_token_each(tokens, position=self._cache[0].length)
+        newest = PackedBatch.one_token_each(tokens, position=self._cache[0].length)
         return _log_probs(self._model, self._model.decode(newest, self._memory, self._cache))
 
     def keep(self, rows: Tensor, sentences: Tensor | None = None) -> None:

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from transformer_cli.model.cache import LayerCache
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 
 
 class Heads(nn.Module):
@@ -37,7 +37,7 @@ class SelfAttention(nn.Module):
         self.output = nn.Linear(d_model, d_model, bias=False)
 
     def forward(
-        self, x: Tensor, sentences: Sentences, mask: Tensor, cache: LayerCache | None = None
+        self, x: Tensor, sentences: PackedBatch, mask: Tensor, cache: LayerCache | None = None
     ) -> Tensor:
         """(N, D) -> (N, D)"""
         d_model = x.size(1)
@@ -58,11 +58,11 @@ class CrossAttention(nn.Module):
         self.heads = Heads(n_heads)
         self.output = nn.Linear(d_model, d_model, bias=False)
 
-    def read(self, encoded: Tensor, source: Sentences) -> Tensor:
+    def read(self, encoded: Tensor, source: PackedBatch) -> Tensor:
         """(N, D) -> (B, S, 2D): the keys and values, which no target token changes."""
         return source.pad(self.key_value(encoded))
 
-    def forward(self, x: Tensor, target: Sentences, keys_values: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, target: PackedBatch, keys_values: Tensor, mask: Tensor) -> Tensor:
         """(N, D) -> (N, D)"""
         # In beam search several rows translate one source. Grouped, they share its keys.
         queries = target.pad(self.query(x)).view(len(keys_values), -1, x.size(1))

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 
 MAX_POSITIONS = 2048
 
@@ -30,7 +30,7 @@ class Embedding(nn.Module):
         self.register_buffer("position_table", sinusoids(MAX_POSITIONS, d_model), persistent=False)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, sentences: Sentences) -> Tensor:
+    def forward(self, sentences: PackedBatch) -> Tensor:
         """(N,) -> (N, D)"""
         x = self.tokens(sentences.ids) * self.scale + self.position_table[sentences.positions]
         return self.dropout(x)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from transformer_cli.config import ModelConfig
 from transformer_cli.model.attention import CrossAttention, SelfAttention
 from transformer_cli.model.cache import LayerCache
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 
 
 class FeedForward(nn.Module):
@@ -45,7 +45,7 @@ class EncoderLayer(nn.Module):
         self.feed_forward = FeedForward(config)
         self.residuals = nn.ModuleList(Residual(config) for _ in range(2))
 
-    def forward(self, x: Tensor, source: Sentences, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, source: PackedBatch, mask: Tensor) -> Tensor:
         x = self.residuals[0](self.self_attention, x, source, mask)
         return self.residuals[1](self.feed_forward, x)
 
@@ -61,7 +61,7 @@ class DecoderLayer(nn.Module):
     def forward(
         self,
         x: Tensor,
-        target: Sentences,
+        target: PackedBatch,
         target_mask: Tensor,
         source_keys_values: Tensor,
         source_mask: Tensor,

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 
 
-def padding_mask(sentences: Sentences) -> Tensor:
+def padding_mask(sentences: PackedBatch) -> Tensor:
     """(B, 1, 1, S): in every head, every query sees its sentence's real tokens only."""
     return sentences.is_token[:, None, None, :]
 

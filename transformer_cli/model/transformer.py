@@ -10,7 +10,7 @@ from transformer_cli.model.cache import LayerCache, Memory
 from transformer_cli.model.embeddings import Embedding
 from transformer_cli.model.layers import DecoderLayer, EncoderLayer
 from transformer_cli.model.masks import look_ahead_mask, padding_mask
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 
 
 class Transformer(nn.Module):
@@ -34,7 +34,7 @@ class Transformer(nn.Module):
             if target_size is None:
                 self.source_embedding.tokens.weight = self.projection.weight
 
-    def encode(self, source: Sentences) -> Memory:
+    def encode(self, source: PackedBatch) -> Memory:
         mask = padding_mask(source)
         x = self.source_embedding(source)
         for layer in self.encoder:
@@ -44,7 +44,7 @@ class Transformer(nn.Module):
         return Memory([layer.cross_attention.read(x, source) for layer in readers], mask)
 
     def decode(
-        self, target: Sentences, memory: Memory, cache: list[LayerCache] | None = None
+        self, target: PackedBatch, memory: Memory, cache: list[LayerCache] | None = None
     ) -> Tensor:
         """(N, D): a state for each target token. With a cache, `target` holds only new tokens."""
         n_new = target.is_token.size(1)
@@ -55,6 +55,6 @@ class Transformer(nn.Module):
             x = layer(x, target, mask, memory.keys_values[i], memory.mask, cache and cache[i])
         return self.decoder_norm(x)
 
-    def forward(self, source: Sentences, target: Sentences) -> Tensor:
+    def forward(self, source: PackedBatch, target: PackedBatch) -> Tensor:
         """(N, V): for each target token, the logits of the token that follows it."""
         return self.projection(self.decode(target, self.encode(source)))

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-from transformer_cli.inspection import Inspection
+from transformer_cli.reports.inspection import Inspection
 
 _FONT = "DejaVu Sans"  # comes with matplotlib
 _INCHES_A_CELL, _MAX_INCHES = 0.34, 30

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from transformer_cli.inspection import Floats, Inspection
+from transformer_cli.reports.inspection import Floats, Inspection
 from transformer_cli.reports.pages import render
 
 

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from transformer_cli.inspection import Inspection, Side
+from transformer_cli.reports.inspection import Inspection, Side
 
 _SHADES = "·░▒▓█"
 _CANDIDATES_SHOWN = 3

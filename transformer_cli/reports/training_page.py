@@ -4,9 +4,9 @@ import math
 from statistics import fmean
 from typing import Any
 
+from transformer_cli.corpora.cleaning import Summary
 from transformer_cli.reports.history import CURVES, History, Point
 from transformer_cli.reports.pages import render
-from transformer_cli.text.cleaning import Summary
 
 _MAX_POINTS = 400  # about one for each pixel of a chart
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]

@@ -1,19 +1,14 @@
 """Terms whose translation the user has fixed. They travel in slots, as other spans do."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
-from transformer_cli.errors import InputError
 from transformer_cli.text.normalize import normalize
 from transformer_cli.text.spans import WORD_CHARACTER, Span
 
 _TERM_START = re.compile(rf"{WORD_CHARACTER.pattern}+|\S")
 _PLAIN = str.maketrans("\u00a0\u202f’", "  '")
-
-log = logging.getLogger(__name__)
 
 
 class Glossary:
@@ -39,25 +34,3 @@ class Glossary:
                 mid_word = WORD_CHARACTER.match(term[-1]) and WORD_CHARACTER.match(text, end)
                 if output and len(term) == length and not mid_word:
                     yield Span(start, end, output)
-
-
-def read_terms(
-    path: str | Path, source: str, target: str, encoding: str | None = None
-) -> dict[str, str]:
-    """The terms in a table, for translating from `source` into `target`."""
-    from transformer_cli.config import Corpus
-    from transformer_cli.text.corpus import read_pairs
-
-    terms: dict[str, str] = {}
-    for term, output in filter(
-        all, read_pairs(Corpus(files=[str(path)], encoding=encoding), source, target)
-    ):
-        if terms.setdefault(term, output) != output:
-            raise InputError(
-                f"{path} gives '{term}' as '{terms[term]}' and as '{output}'; keep one"
-            )
-    if not terms:
-        raise InputError(f"{path} holds no terms; write one a line, a tab, and its translation")
-    first = " -> ".join(next(iter(terms.items())))
-    log.info(f"Terms in the glossary, {source} to {target}: {len(terms):,}. The first is {first}")
-    return terms

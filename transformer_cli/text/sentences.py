@@ -1,52 +1,102 @@
-"""Where one sentence ends and the next begins."""
+"""A line of real text as segments that a model can translate, and the way back to a line."""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
-import sentencex
+from transformer_cli.text.glossary import Glossary
+from transformer_cli.text.normalize import as_input, normalize
+from transformer_cli.text.sentence_ends import sentence_starts
+from transformer_cli.text.spans import (
+    PLACEHOLDER,
+    Span,
+    find_spans,
+    mask,
+    shift_placeholders,
+    without_overlaps,
+)
 
-_CLOSERS = r"""["'”’“»«)\]」』）]*+"""
-_END = re.compile(
-    rf"""(?<![.!?…。！？])(?:
-        (?P<stop>[.!?…։؟۔।॥።፧។။]++|(?<=[\u0370-\u03ff]);)(?P<closers>{_CLOSERS})\s++
-        | (?:[。！？]++|．(?!\d))(?P<wide_closers>{_CLOSERS})\s*+
-    )(?=\S)""",
+LETTER = re.compile(r"[^\W\d_]")
+_LAYOUT = re.compile(
+    r"""( ^\s*+(?:[-*•–\#>]{1,6}\s++)++ | ^\s+  # indentation and list marks
+        | (?<!\s)\s*?[\t-\r\x85\u2028\u2029]\s*  # tabs and line breaks
+        | (?<!\s)\s++\Z )""",
     re.VERBOSE,
 )
-_WORD = re.compile(r"\W{0,9}(\w{0,40})")
-_SHORT_NUMBER = re.compile(r"(?:^|[ (])\d{1,3}\Z")
-_GERMAN = {"de", "deu", "ger", "german", "deutsch"}
-_GERMAN_SENTENCE_START = re.compile(
-    r"ich|du|er|sie|es|wir|ihr|man|der|die|das|de[mn]|dies(?:e[mnrs]?)?|[dkms]?ein(?:e[mnrs]?)?|und|aber|"
-    r"doch|dann|da|danach|so|nun|jetzt|heute|hier|i[mn]|a[mn]|auf|mit|wenn|als|wa[rs]|wer|wie|wo|warum|ist"
-)
+_PLACES_TO_DIVIDE = [
+    re.compile(p) for p in (r"[.!?]\W? |[。！？]", r"[,;:–—] |[，、；：]", " ", ".")
+]
 
 
-def sentence_starts(text: str, language: str) -> Iterator[int]:
-    """The offset of each sentence but the first."""
-    for end in _END.finditer(text):
-        following = _WORD.match(text, end.end())
-        if not _continues(
-            text[max(0, end.start() - 40) : end.start()],
-            end,
-            following[1] if following else "",
-            language,
-        ):
-            yield end.end()
+class Sentence(NamedTuple):
+    text: str  # normalised, with slots
+    spans: list[str]  # what each slot stands for
+    gap: str  # the white space that follows
+
+    @property
+    def needs_model(self) -> bool:
+        return LETTER.search(self.text) is not None
 
 
-def _continues(before: str, end: re.Match[str], word: str, language: str) -> bool:
-    if end["wide_closers"]:  # 彼は「行く。」と言った。
-        return word.startswith(("と", "って"))
-    if word[:1].islower() and (end["closers"] or end["stop"] in ("...", "…")):  # "Go!" he said.
-        return True
-    if end["stop"] != "." or end["closers"]:
-        return False
-    code = re.split("[-_]", language.lower())[0]
-    if _SHORT_NUMBER.search(before):  # an ordinal, in many languages: im 19. Jahrhundert
-        is_noun = code in _GERMAN and not _GERMAN_SENTENCE_START.fullmatch(word.lower())
-        return is_noun or word[:1].islower()
-    # sentencex knows abbreviations. It gets a few words only, as it would not split inside quotes.
-    following = word if word[:1].isupper() else "Name"  # people type without capitals
-    excerpt = " ".join(re.findall(r"[\w.]+", before)[-2:]) + f". {following}"
-    return "." in sentencex.segment("de" if code in _GERMAN else code, excerpt)[-1]
+def split_line(line: str, language: str, glossary: Glossary | None = None) -> list[Sentence]:
+    """One segment for each sentence. Indentation, tabs and text without letters become gaps."""
+    if not LETTER.search(line):
+        return [Sentence("", [], line)]
+    plain = line.isprintable() and line[0].isalnum() and line[-1] != " "
+    parts = [line] if plain else _LAYOUT.split(line)
+    segments = []
+    for text, gap in zip(parts[::2], [*parts[1::2], ""], strict=True):
+        *sentences, last = _sentences(unicodedata.normalize("NFC", text), language, glossary)
+        segments += [*sentences, last._replace(gap=gap) if gap else last]
+    return segments
+
+
+def join_line(segments: Iterable[Sentence], translations: Iterable[str]) -> str:
+    """Chinese and Japanese put no space between sentences; other languages need one."""
+    parts: list[str] = []
+    for segment, translation in zip(segments, translations, strict=True):
+        if translation and parts and parts[-1] in ("", " ") and parts[-2]:
+            parts[-1] = "" if parts[-2][-1] in "。！？，、；：" else " "
+        parts += translation, segment.gap
+    return "".join(parts)
+
+
+def halve(segment: Sentence) -> list[Sentence]:
+    """Divide an over-long segment at the strongest break near its middle."""
+    text, quarter = segment.text, len(segment.text) // 4
+    breaks = (
+        [m.end() for m in p.finditer(text, quarter, len(text) - quarter - 1)]
+        for p in _PLACES_TO_DIVIDE
+    )
+    cut = min(next(filter(None, breaks)), key=lambda place: abs(2 * place - len(text)))
+    n_left = len(PLACEHOLDER.findall(text, 0, cut))
+    right = shift_placeholders(text[cut:].lstrip(" "), -n_left)
+    return [
+        Sentence(text[:cut].rstrip(" "), segment.spans[:n_left], " " * (text[cut - 1] == " ")),
+        Sentence(right, segment.spans[n_left:], segment.gap),
+    ]
+
+
+def _sentences(text: str, language: str, glossary: Glossary | None) -> Iterator[Sentence]:
+    spans = find_spans(text)
+    if glossary:
+        terms = [
+            t for t in glossary.find(text) if not _splits(spans, t.start) | _splits(spans, t.end)
+        ]
+        spans = without_overlaps(terms + spans)
+    starts = [start for start in sentence_starts(text, language) if not _splits(spans, start)]
+    for start, end in pairwise([0, *starts, len(text)]):
+        sentence = text[start:end].rstrip()
+        inside = spans[bisect_left(spans, (start,)) : bisect_left(spans, (end,))]
+        shifted = [Span(span.start - start, span.end - start, span.output) for span in inside]
+        masked = as_input(normalize(mask(sentence, shifted) if inside else sentence))
+        yield Sentence(masked, [span.output for span in inside], text[start + len(sentence) : end])
+
+
+def _splits(spans: list[Span], place: int) -> bool:
+    """Whether `place` lies inside one of the spans."""
+    previous = bisect_left(spans, (place,)) - 1
+    return previous >= 0 and spans[previous].end > place

@@ -11,8 +11,8 @@ from functools import cache
 from typing import NamedTuple
 
 # Unicode sets these code points aside for a program's own use. A fifth span reuses the first.
-SLOTS = "\ufdd0\ufdd1\ufdd2\ufdd3"
-SLOT = re.compile(f"[{SLOTS}]")
+PLACEHOLDERS = "\ufdd0\ufdd1\ufdd2\ufdd3"
+PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 
 # Scripts written without spaces: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
@@ -91,24 +91,26 @@ def mask(text: str, spans: list[Span]) -> str:
     parts: list[str] = []
     end = 0
     for span, slot in sorted((span, slot) for slot, span in enumerate(spans)):
-        parts += text[end : span.start], SLOTS[slot % len(SLOTS)]
+        parts += text[end : span.start], PLACEHOLDERS[slot % len(PLACEHOLDERS)]
         end = span.end
     return "".join(parts) + text[end:]
 
 
-def shift_slots(text: str, shift: int) -> str:
+def shift_placeholders(text: str, shift: int) -> str:
     """Turn each slot into the one `shift` places further on, going round."""
-    shift %= len(SLOTS)
-    return text.translate(str.maketrans(SLOTS, SLOTS[shift:] + SLOTS[:shift]))
+    shift %= len(PLACEHOLDERS)
+    return text.translate(str.maketrans(PLACEHOLDERS, PLACEHOLDERS[shift:] + PLACEHOLDERS[:shift]))
 
 
 def restore(translation: str, source: str, outputs: list[str]) -> tuple[str, int]:
     """Fill a masked source's translation with `outputs`. Also returns how many had been lost."""
-    wanted = list(SLOT.finditer(source))
-    waiting = {slot: [i for i, found in enumerate(wanted) if found[0] == slot] for slot in SLOTS}
+    wanted = list(PLACEHOLDER.finditer(source))
+    waiting = {
+        slot: [i for i, found in enumerate(wanted) if found[0] == slot] for slot in PLACEHOLDERS
+    }
     places = [
         (found.start(), waiting[found[0]].pop(0))
-        for found in SLOT.finditer(translation)
+        for found in PLACEHOLDER.finditer(translation)
         if waiting[found[0]]
     ]
     lost = [i for indices in waiting.values() for i in indices]
@@ -117,23 +119,23 @@ def restore(translation: str, source: str, outputs: list[str]) -> tuple[str, int
     text, order, end = "", [], 0
     for place, i in sorted(places):
         before, after = source[: wanted[i].start()][-1:], source[wanted[i].end() :][:1]
-        text += SLOT.sub("", translation[end:place])
+        text += PLACEHOLDER.sub("", translation[end:place])
         # A span must not grow by touching a word or another span that it did not touch before.
         if i in lost or (_is_word(text[-1:]) and not _is_word(before)):
             text += " "
         following = translation[place + (i not in lost) :][:1]
-        text += SLOTS[0] + " " * (_is_word(following) and (i in lost or not _is_word(after)))
+        text += PLACEHOLDERS[0] + " " * (_is_word(following) and (i in lost or not _is_word(after)))
         order.append(i)
         end = place
-    text = re.sub(" +", " ", text + SLOT.sub("", translation[end:])).strip(" ")
+    text = re.sub(" +", " ", text + PLACEHOLDER.sub("", translation[end:])).strip(" ")
     # Opening and closing tags keep their order, wherever the model has put their slots.
     tags = iter(sorted(i for i in order if outputs[i].startswith("<")))
     filling = (outputs[next(tags) if outputs[i].startswith("<") else i] for i in order)
-    return SLOT.sub(lambda _: next(filling), text), len(lost)
+    return PLACEHOLDER.sub(lambda _: next(filling), text), len(lost)
 
 
 def _is_word(character: str) -> bool:
-    return bool(WORD_CHARACTER.match(character) or SLOT.match(character))
+    return bool(WORD_CHARACTER.match(character) or PLACEHOLDER.match(character))
 
 
 def _likely_place(translation: str, share: float) -> int:

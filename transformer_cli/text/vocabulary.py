@@ -9,7 +9,7 @@ import sentencepiece
 
 from transformer_cli.errors import ConfigError
 from transformer_cli.text.normalize import normalize
-from transformer_cli.text.spans import SLOTS
+from transformer_cli.text.spans import PLACEHOLDERS
 
 if TYPE_CHECKING:
     import regex
@@ -22,7 +22,7 @@ NEVER_WRITTEN = [PAD, UNKNOWN, BOS, REVERSE]
 MAX_TOKENS = 1024  # in one sentence
 
 GLUE = "\ufde0"  # in a word vocabulary: this punctuation mark touched its neighbour
-_PUNCTUATION = rf"((?<! ))?([\p{{P}}\p{{S}}{SLOTS}])((?! ))?"
+_PUNCTUATION = rf"((?<! ))?([\p{{P}}\p{{S}}{PLACEHOLDERS}])((?! ))?"
 _TOO_SMALL = "vocab.size {} cannot hold this corpus's characters; raise it to at least {}"
 
 
@@ -35,7 +35,7 @@ class Vocabulary:
     @classmethod
     def train(cls, sentences: Iterable[str], config: "VocabConfig") -> Self:
         whole_words = config.type == "word"
-        reserved = REVERSE + 1 + (0 if whole_words else 256 + len(SLOTS))
+        reserved = REVERSE + 1 + (0 if whole_words else 256 + len(PLACEHOLDERS))
         if config.size <= reserved:
             raise ConfigError(_TOO_SMALL.format(config.size, reserved + 100))
         model = io.BytesIO()
@@ -55,7 +55,7 @@ class Vocabulary:
                 bos_id=BOS,
                 eos_id=EOS,
                 control_symbols=["<reverse>"],
-                user_defined_symbols=[] if whole_words else list(SLOTS),
+                user_defined_symbols=[] if whole_words else list(PLACEHOLDERS),
                 num_threads=4,  # fixed, because unigram ids change with it
                 minloglevel=2,
             )

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from transformer_cli.model.sentences import Sentences, send
+from transformer_cli.corpora.dataset import EncodedCorpus, Indices
+from transformer_cli.model.packed_batch import PackedBatch, send
 from transformer_cli.text.vocabulary import BOS
-from transformer_cli.training.encoded import EncodedCorpus, Indices
 
 # Attention pads, so a batch holds sentences of similar length; but not of one length, since a step
 # learns more from variety.
@@ -20,15 +20,15 @@ _LENGTH_JITTER = 0.3
 
 
 class Batch(NamedTuple):
-    source: Sentences
-    target: Sentences  # what the decoder reads: BOS, then the target
+    source: PackedBatch
+    target: PackedBatch  # what the decoder reads: BOS, then the target
     labels: Tensor  # what it should predict: the target, then EOS
 
 
 def make_batch(corpus: EncodedCorpus, examples: Indices, device: torch.device) -> Batch:
-    source = Sentences.from_lengths(*map(torch.from_numpy, corpus.side(examples, 0)))
+    source = PackedBatch.from_lengths(*map(torch.from_numpy, corpus.side(examples, 0)))
     labels, lengths = map(torch.from_numpy, corpus.side(examples, 1))
-    target = Sentences.from_lengths(labels.roll(1), lengths)
+    target = PackedBatch.from_lengths(labels.roll(1), lengths)
     target.ids.masked_fill_(target.positions == 0, BOS)
     return Batch(source.to(device), target.to(device), send(labels, device))
 

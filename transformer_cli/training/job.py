@@ -12,6 +12,7 @@ import torch
 
 from transformer_cli.config import Config, TrainingConfig, file_name
 from transformer_cli.config_file import load_config
+from transformer_cli.corpora.dataset import EncodedCorpus
 from transformer_cli.device import (
     choose_device,
     choose_dtype,
@@ -20,14 +21,13 @@ from transformer_cli.device import (
 )
 from transformer_cli.engines.ctranslate import converted
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.run_folder import CONFIG, RUNS, RunFolder
+from transformer_cli.storage.run_folder import CONFIG, RUNS, RunFolder
 from transformer_cli.training.batches import Sampler
-from transformer_cli.training.encoded import EncodedCorpus
-from transformer_cli.training.head_start import give_head_start
+from transformer_cli.training.distributed import Ranks
+from transformer_cli.training.initialization import initialize_from_cooccurrences
 from transformer_cli.training.kernels import compile_layers
 from transformer_cli.training.loop import Loop, Progress
 from transformer_cli.training.preparation import CorpusRecord
-from transformer_cli.training.ranks import Ranks
 from transformer_cli.training.start import FREE_TO_CHANGE, set_up
 from transformer_cli.training.step import Learner
 
@@ -119,7 +119,7 @@ def _initial_weights(
 ) -> dict[str, torch.Tensor]:
     if plan.training.init:
         return RunFolder.trained(plan.training.init).read_model().state_dict()
-    give_head_start(model, corpus, plan.vocab.shared)
+    initialize_from_cooccurrences(model, corpus, plan.vocab.shared)
     return model.state_dict()
 
 

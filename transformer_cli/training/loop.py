@@ -15,9 +15,9 @@ from torch import Tensor
 
 from transformer_cli.config import TrainingConfig
 from transformer_cli.errors import TransformerError
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training.batches import Place, Sampler
-from transformer_cli.training.ranks import Ranks
+from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.schedule import learning_rate_factor, share_done
 from transformer_cli.training.step import Learner
 from transformer_cli.training.validation import Validator

@@ -13,16 +13,16 @@ import numpy as np
 from pydantic import BaseModel
 
 from transformer_cli.config import Config, Corpus, DataConfig, VocabConfig, file_name
+from transformer_cli.corpora.alignment import build_lexicon
+from transformer_cli.corpora.augmentation import ExampleMaker
+from transformer_cli.corpora.cleaning import Cleaner
+from transformer_cli.corpora.dataset import EncodedCorpus, append_examples
+from transformer_cli.corpora.reading import local_files, read_pairs, sha256_of
 from transformer_cli.errors import InputError
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.cleaning import Cleaner
-from transformer_cli.text.corpus import local_files, read_pairs, sha256_of
-from transformer_cli.text.examples import ExampleMaker
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.languages import Languages, count_clues
-from transformer_cli.text.lexicon import build_lexicon
 from transformer_cli.text.normalize import Pair
 from transformer_cli.text.vocabulary import Vocabularies, Vocabulary
-from transformer_cli.training.encoded import EncodedCorpus, append_examples
 
 _SAMPLE_PAIRS = 100_000
 _VOCABULARY_CHARACTERS = 12_000_000

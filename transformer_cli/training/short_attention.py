@@ -12,14 +12,14 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from transformer_cli.model.attention import CrossAttention, SelfAttention
 from transformer_cli.model.cache import LayerCache
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 
 _LONGEST_SHORT_SENTENCE = 128
 
 
 class ShortSelfAttention(SelfAttention):
     def forward(
-        self, x: Tensor, sentences: Sentences, mask: Tensor, cache: LayerCache | None = None
+        self, x: Tensor, sentences: PackedBatch, mask: Tensor, cache: LayerCache | None = None
     ) -> Tensor:
         if not self.training or cache is not None:
             return super().forward(x, sentences, mask, cache)
@@ -29,11 +29,11 @@ class ShortSelfAttention(SelfAttention):
 
 
 class ShortCrossAttention(CrossAttention):
-    def read(self, encoded: Tensor, source: Sentences) -> Tensor:
+    def read(self, encoded: Tensor, source: PackedBatch) -> Tensor:
         """In training, (N, 2D): the keys and values stay unpadded until they are needed."""
         return self.key_value(encoded) if self.training else super().read(encoded, source)
 
-    def forward(self, x: Tensor, target: Sentences, keys_values: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, x: Tensor, target: PackedBatch, keys_values: Tensor, mask: Tensor) -> Tensor:
         if not self.training:
             return super().forward(x, target, keys_values, mask)
         grid = _Grid(target.is_token, self.heads.n_heads)

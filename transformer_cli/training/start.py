@@ -8,14 +8,14 @@ from typing import Any
 import torch
 
 from transformer_cli.config import Config
+from transformer_cli.corpora.dataset import EncodedCorpus
 from transformer_cli.device import (
     training_flops,
 )
 from transformer_cli.errors import ConfigError, RunError
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.training.encoded import EncodedCorpus
+from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.preparation import CorpusRecord, describe_inputs, prepare
-from transformer_cli.training.ranks import Ranks
 from transformer_cli.training.recipe import Recipe, layer_weights
 
 # These say how a run is carried out, not what it is, so they may change when it resumes.

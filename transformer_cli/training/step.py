@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 
 from transformer_cli.config import TrainingConfig
+from transformer_cli.corpora.dataset import EncodedCorpus, Indices
 from transformer_cli.device import autocast
 from transformer_cli.errors import ConfigError
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.training.batches import Batch, divide, make_batch
-from transformer_cli.training.encoded import EncodedCorpus, Indices
+from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.kernels import speed_up
 from transformer_cli.training.loss import backpropagate_loss
 from transformer_cli.training.optimizer import Optimizer
-from transformer_cli.training.ranks import Ranks
 
 # Only CUDA says reliably that memory has run out. Elsewhere activations get about as much as the
 # weights and their optimiser, within these bounds.

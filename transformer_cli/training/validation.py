@@ -6,11 +6,11 @@ from typing import NamedTuple
 import torch
 
 from transformer_cli.engines.pytorch import TorchEngine
-from transformer_cli.evaluation import Scorer, perplexity
+from transformer_cli.evaluation.metrics import Scorer, perplexity
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.run_folder import RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.normalize import Pair
-from transformer_cli.translator import Translator
+from transformer_cli.translation.translator import Translator
 
 MAX_TOKENS = 8000  # of a larger validation set, an even spread of about this many is used
 _N_SAMPLES = 2

@@ -9,9 +9,9 @@ from functools import partial
 from typing import BinaryIO, cast
 
 from transformer_cli.config import SELF_CONTAINED_SUFFIXES
-from transformer_cli.text.files import check_expansion
-from transformer_cli.text.formats.columns import Sides, listed
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers.columns import Sides, listed
+from transformer_cli.corpora.readers.document import Document
+from transformer_cli.storage.streams import check_expansion
 
 _NOT_DATA = re.compile(r"(^|/)(\.[^./]|__MACOSX/|_about|readme|licen[cs]e|citation)|/$", re.I)
 _TABLE_SUFFIXES = SELF_CONTAINED_SUFFIXES - {".zip"} | {".txt"}

@@ -11,15 +11,15 @@ from typing import NamedTuple, Self, TypeVar
 from transformer_cli.engines import Engine, Hypothesis, Search
 from transformer_cli.engines.choice import load_engine
 from transformer_cli.errors import InputError
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.chunks import chunked
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.loops import without_loops
 from transformer_cli.text.normalize import Pair, as_input, normalize
-from transformer_cli.text.segments import LETTER, Segment, halve, join_line, split_line
-from transformer_cli.text.spans import SLOT, SLOTS, mask_pair, restore
+from transformer_cli.text.sentences import LETTER, Sentence, halve, join_line, split_line
+from transformer_cli.text.spans import PLACEHOLDER, PLACEHOLDERS, mask_pair, restore
 from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies
+from transformer_cli.translation.chunks import chunked
 
 _CHARACTERS_TO_TELL_LANGUAGE = 2000
 _ODDS_TO_WARN = 12.0
@@ -140,7 +140,7 @@ class Translator:
 
     def prepare(
         self, lines: Sequence[str], reverse: bool, glossary: Glossary | None = None
-    ) -> tuple[list[list[Segment]], dict[str, list[int]]]:
+    ) -> tuple[list[list[Sentence]], dict[str, list[int]]]:
         """Each line's segments, and the model's input for each distinct segment that needs it."""
         language = self.languages.target if reverse else self.languages.source
         split = [split_line(line, language, glossary) for line in lines]
@@ -224,12 +224,12 @@ class Translator:
         return [by_index[i] for i in range(len(sizes))]
 
 
-def _assemble(segments: list[Segment], found: list[tuple[str, float] | None]) -> Translation:
+def _assemble(segments: list[Sentence], found: list[tuple[str, float] | None]) -> Translation:
     """One line from its segments' translations. A segment without one passes through."""
     texts, repaired = [], 0
     for segment, result in zip(segments, found, strict=True):
         text = result[0] if result and not _is_blank(result[0]) else segment.text
-        if segment.spans or SLOT.search(text):
+        if segment.spans or PLACEHOLDER.search(text):
             text, n_lost = restore(text, segment.text, segment.spans)
             repaired += n_lost
         texts.append(text)
@@ -238,7 +238,7 @@ def _assemble(segments: list[Segment], found: list[tuple[str, float] | None]) ->
 
 
 def _is_blank(text: str) -> bool:
-    return not text.strip(SLOTS + " ")
+    return not text.strip(PLACEHOLDERS + " ")
 
 
 def _checked(texts: Iterable[str]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from transformer_cli.text.formats import (
+from transformer_cli.corpora.readers import (
     aligned,
     archive,
     delimited,
@@ -11,8 +11,8 @@ from transformer_cli.text.formats import (
     tmx,
     xlsx,
 )
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.text.normalize import Pair
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
 
-from transformer_cli.text.files import MAX_LINE_CHARACTERS
-from transformer_cli.text.formats import table
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers import table
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
+from transformer_cli.storage.streams import MAX_LINE_CHARACTERS
 from transformer_cli.text.normalize import Pair
 
 _SEPARATORS = "\t;,|"  # the earlier wins a tie, being rarer inside sentences

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise
 from statistics import multimode
 
-from transformer_cli.text.formats.columns import Positions, Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers.columns import Positions, Sides
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.text.normalize import Pair
 
 Row = tuple[int, list[str]]  # line number and cells

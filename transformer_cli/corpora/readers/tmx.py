@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from transformer_cli.text.formats import records
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers import records
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.text.normalize import Pair
 
 if TYPE_CHECKING:

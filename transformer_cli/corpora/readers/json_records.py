@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from transformer_cli.text.files import MAX_LINE_CHARACTERS, read_text
-from transformer_cli.text.formats import records, table
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers import records, table
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
+from transformer_cli.storage.streams import MAX_LINE_CHARACTERS, read_text
 from transformer_cli.text.normalize import Pair
 
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)

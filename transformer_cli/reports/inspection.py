@@ -18,13 +18,13 @@ from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.errors import InputError
 from transformer_cli.model.attention import Heads
 from transformer_cli.model.masks import padding_mask
-from transformer_cli.model.sentences import Sentences
+from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.segments import Segment
-from transformer_cli.text.spans import SLOTS, restore
+from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.text.sentences import Sentence
+from transformer_cli.text.spans import PLACEHOLDERS, restore
 from transformer_cli.text.vocabulary import BOS, EOS, GLUE, Vocabulary
-from transformer_cli.translator import Translator
+from transformer_cli.translation.translator import Translator
 
 N_CANDIDATES = 5
 
@@ -41,7 +41,7 @@ _STAGES = {
     "decoder_norm": "decoder output",
     "projection": "logits",
 }
-_MARKS = {ord(GLUE): "‿"} | {ord(slot): f"<span{n}>" for n, slot in enumerate(SLOTS, 1)}
+_MARKS = {ord(GLUE): "‿"} | {ord(slot): f"<span{n}>" for n, slot in enumerate(PLACEHOLDERS, 1)}
 
 Floats = NDArray[np.float32]
 Kind = Literal["encoder", "decoder", "cross"]
@@ -105,7 +105,7 @@ def inspect(run: RunFolder, text: str, to: str | None = None) -> Inspection:
 
     from_language, to_language = languages.direction(to)
     [translation] = vocabularies.target.decode([written])
-    uneven_batch = Sentences.from_lists([source, source[: len(source) // 2]])
+    uneven_batch = PackedBatch.from_lists([source, source[: len(source) // 2]])
     return Inspection(
         source=side(from_language, segment.text, source, vocabularies.source),
         target=side(to_language, translation, target, vocabularies.target),
@@ -146,7 +146,9 @@ class _Observer:
                 elif name in _STAGES:
                     note = partial(self._note_shape, _STAGES[name])
                     hooks.enter_context(module.register_forward_hook(note))
-            logits: Tensor = model(Sentences.from_lists([source]), Sentences.from_lists([target]))
+            logits: Tensor = model(
+                PackedBatch.from_lists([source]), PackedBatch.from_lists([target])
+            )
         return logits
 
     def _note_shape(self, stage: str, _module: nn.Module, _inputs: object, output: Tensor) -> None:
@@ -165,7 +167,7 @@ def _kind(module_name: str) -> Kind:
     return "encoder" if module_name.startswith("encoder") else "decoder"
 
 
-def _first_sentence(translator: Translator, text: str, reverse: bool) -> tuple[Segment, list[int]]:
+def _first_sentence(translator: Translator, text: str, reverse: bool) -> tuple[Sentence, list[int]]:
     [segments], sources = translator.prepare([text], reverse)
     sentences = [segment for segment in segments if segment.needs_model]
     if not sentences:

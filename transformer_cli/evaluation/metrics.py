@@ -14,8 +14,8 @@ from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.significance import PairedTest
 
 from transformer_cli.errors import InputError, UserError
-from transformer_cli.text.cleaning import length
-from transformer_cli.translator import PairScore
+from transformer_cli.text.scripts import length
+from transformer_cli.translation.translator import PairScore
 
 MAX_BOOTSTRAPPED = 20_000  # sentences; resampling takes 70 kB for each
 SIGNIFICANCE_LEVEL = 0.05

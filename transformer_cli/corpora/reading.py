@@ -9,11 +9,11 @@ from itertools import zip_longest
 from pathlib import Path
 
 from transformer_cli.config import Corpus, is_url
+from transformer_cli.corpora.readers import read_documents
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.errors import InputError
-from transformer_cli.text.files import open_bytes, open_input
-from transformer_cli.text.formats import read_documents
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.storage.streams import open_bytes, open_input
 from transformer_cli.text.normalize import Pair, normalize
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from transformer_cli.engines.ctranslate import write_converted
 from transformer_cli.errors import UserError
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.files import replacing_folder
+from transformer_cli.storage.atomic import replacing_folder
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import EOS, GLUE, REVERSE
 
 _NOTE = """\

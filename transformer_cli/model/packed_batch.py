@@ -14,7 +14,7 @@ from torch import Tensor
 
 
 @dataclass(frozen=True)
-class Sentences:
+class PackedBatch:
     ids: Tensor  # (N,)
     positions: Tensor  # (N,) each token's place in its sentence
     is_token: Tensor  # (B, T) False where a row is padding
@@ -50,11 +50,11 @@ class Sentences:
         x = x.flatten(0, 1)
         return x if self.cells is None else x.index_select(0, self.cells)
 
-    def to(self, device: torch.device) -> "Sentences":
+    def to(self, device: torch.device) -> "PackedBatch":
         tensors = self.ids, self.positions, self.is_token
         cells = None if self.cells is None else send(self.cells, device)
         ids, positions, is_token = (send(tensor, device) for tensor in tensors)
-        return Sentences(ids, positions, is_token, cells)
+        return PackedBatch(ids, positions, is_token, cells)
 
 
 def send(tensor: Tensor, device: torch.device) -> Tensor:

@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from transformer_cli.config import DataConfig
-from transformer_cli.text.lexicon import words
+from transformer_cli.corpora.alignment import words
 from transformer_cli.text.normalize import Pair, as_input, normalize
 from transformer_cli.text.spans import (
-    SLOTS,
+    PLACEHOLDERS,
     Span,
     find_spans,
     mask,
     mask_pair,
-    shift_slots,
+    shift_placeholders,
     without_overlaps,
 )
 
@@ -77,20 +77,22 @@ class ExampleMaker:
 
     def _with_slots(self, source: str, target: str, twins: list[tuple[Span, Span]]) -> Pair:
         """Hide some words on both sides, or add a slot at one end, where emoji and links stand."""
-        twins = sorted(twins[: self._random.choice([1, 2, 3, len(SLOTS)])])
+        twins = sorted(twins[: self._random.choice([1, 2, 3, len(PLACEHOLDERS)])])
         source, target = mask(source, [a for a, _ in twins]), mask(target, [b for _, b in twins])
         n_slots = len(twins)
-        if not twins or (n_slots < len(SLOTS) and self._random.random() < 0.2):
+        if not twins or (n_slots < len(PLACEHOLDERS) and self._random.random() < 0.2):
             if self._random.random() < 0.3:
                 source, target = _without_stops(source, target)
             at_end = self._random.random() < 0.5
             source, target = (
-                f"{text} {SLOTS[n_slots]}" if at_end else f"{SLOTS[0]} {shift_slots(text, 1)}"
+                f"{text} {PLACEHOLDERS[n_slots]}"
+                if at_end
+                else f"{PLACEHOLDERS[0]} {shift_placeholders(text, 1)}"
                 for text in (source, target)
             )
         # Few pairs have room for the last slots, so these take their turn at being first.
         shift = self._random.choice([0, 0, 0, 1, 2, 2])
-        return shift_slots(source, shift), shift_slots(target, shift)
+        return shift_placeholders(source, shift), shift_placeholders(target, shift)
 
     def _maybe_typed(self, sentence: str) -> str:
         """The sentence as people type it in a hurry, for a share of the sources."""

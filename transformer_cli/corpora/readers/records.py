@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.text.normalize import Pair
 
 Record = tuple[int | None, tuple[str, ...], Sequence[Any]]  # line number, labels and values

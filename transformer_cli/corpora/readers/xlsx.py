@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-from transformer_cli.text.formats import archive, table
-from transformer_cli.text.formats.columns import Sides, listed
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers import archive, table
+from transformer_cli.corpora.readers.columns import Sides, listed
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.text.normalize import Pair
 
 MAX_CELLS = 20_000_000

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from transformer_cli.run_folder import RunFolder
-from transformer_cli.text.examples import Example
+from transformer_cli.corpora.augmentation import Example
+from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies, Vocabulary
 
 _WORDS_REMEMBERED = 2**17

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
 from transformer_cli.errors import InputError
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
 from transformer_cli.text.normalize import Pair
 
 

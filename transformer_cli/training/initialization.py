@@ -11,11 +11,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from transformer_cli.corpora.dataset import EncodedCorpus, Indices, ranges
 from transformer_cli.device import using_threads
 from transformer_cli.model.layers import DecoderLayer
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.text.vocabulary import EOS
-from transformer_cli.training.encoded import EncodedCorpus, Indices, ranges
 
 _MAX_MEETINGS = 8_000_000  # of a source token and a target token
 _MAX_TOKENS = 4096  # a side; rarer ones keep their random embeddings
@@ -24,7 +24,9 @@ _NEIGHBOUR_SHARE = 8  # one dimension in this many describes the left neighbours
 
 @torch.no_grad()
 @using_threads(1)  # a factorisation magnifies the rounding that varies with the threads
-def give_head_start(model: Transformer, corpus: EncodedCorpus, shared_vocabulary: bool) -> None:
+def initialize_from_cooccurrences(
+    model: Transformer, corpus: EncodedCorpus, shared_vocabulary: bool
+) -> None:
     d_model = model.config.d_model
     for layer in model.decoder:
         attention = cast(DecoderLayer, layer).cross_attention

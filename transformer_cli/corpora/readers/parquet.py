@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from transformer_cli.text.files import check_expansion
-from transformer_cli.text.formats import records
-from transformer_cli.text.formats.columns import Sides
-from transformer_cli.text.formats.document import Document
+from transformer_cli.corpora.readers import records
+from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.document import Document
+from transformer_cli.storage.streams import check_expansion
 from transformer_cli.text.normalize import Pair
 
 _BATCH_ROWS = 256

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from transformer_cli.config import format_suffix
 from transformer_cli.errors import InputError
-from transformer_cli.text.files import read_lines
+from transformer_cli.storage.streams import read_lines
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from transformer_cli.text.formats.document import Document
-from transformer_cli.text.formats.languages import LanguageNames, fold
+from transformer_cli.corpora.readers.document import Document
+from transformer_cli.text.language_names import LanguageNames, fold
 
 Positions = tuple[int, int]
 

@@ -1,28 +1,17 @@
 """Drop the pairs that would harm training, and keep count."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from transformer_cli.text.normalize import Pair
+from transformer_cli.text.scripts import length
 
 MAX_LENGTH = 1000
 MAX_LENGTH_RATIO = 3
 LENGTH_SLACK = 25  # short sentences differ freely: "Go." and "Machen Sie sich auf den Weg!"
 EXAMPLES_PER_REASON = 3
 
-_IDEOGRAPHS = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af]")
-_SYLLABLES = re.compile("[\u3040-\u30ff\uac00-\ud7a3]")  # kana and Hangul
-_EAST_ASIAN = re.compile("[\u3040-\U000323af]")
 _FINGERPRINT_MASK = (1 << 60) - 1  # CPython stores 60 bits in 32 bytes, and 64 in 48
-
-
-def length(sentence: str) -> int:
-    """Length in letters; an ideograph says as much as three, a kana or Hangul syllable as two."""
-    if sentence.isascii() or not _EAST_ASIAN.search(sentence):
-        return len(sentence)
-    ideographs, syllables = len(_IDEOGRAPHS.findall(sentence)), len(_SYLLABLES.findall(sentence))
-    return len(sentence) + 2 * ideographs + syllables
 
 
 @dataclass

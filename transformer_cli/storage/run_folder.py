@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from transformer_cli.errors import RunError
-from transformer_cli.text.files import replacing
+from transformer_cli.storage.atomic import replacing
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.normalize import Pair
 from transformer_cli.text.vocabulary import Vocabularies, Vocabulary
@@ -164,7 +164,7 @@ class RunFolder:
     def read_model(self) -> "Transformer":
         """The best model so far, on the CPU and in eval mode."""
         from transformer_cli.model.transformer import Transformer
-        from transformer_cli.tensor_file import read_tensors
+        from transformer_cli.storage.tensor_file import read_tensors
 
         config, sizes = self.read_config().model, self.read_vocabularies().sizes
         if config is None:
@@ -185,7 +185,7 @@ class RunFolder:
 
     def read_checkpoint(self) -> "tuple[dict[str, Tensor], dict[str, Any]] | None":
         """The newest checkpoint that is intact, or None if the run must begin at step 0."""
-        from transformer_cli.tensor_file import read_tensors
+        from transformer_cli.storage.tensor_file import read_tensors
 
         files = sorted(self.path.glob(_CHECKPOINTS), reverse=True)
         for file in files:
@@ -315,7 +315,7 @@ class RunFolder:
     def _write_tensors(
         self, name: str, tensors: "dict[str, Tensor]", state: dict[str, Any]
     ) -> None:
-        from transformer_cli.tensor_file import write_tensors
+        from transformer_cli.storage.tensor_file import write_tensors
 
         with self.writing(), replacing(self.path / name) as temporary:
             write_tensors(temporary, tensors, state)

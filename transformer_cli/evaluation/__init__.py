@@ -1,0 +1,1 @@
+"""How good translations are. Start at evaluate.py."""

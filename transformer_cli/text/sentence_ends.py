@@ -1,0 +1,52 @@
+"""Where one sentence ends and the next begins."""
+
+import re
+from collections.abc import Iterator
+
+import sentencex
+
+_CLOSERS = r"""["'”’“»«)\]」』）]*+"""
+_END = re.compile(
+    rf"""(?<![.!?…。！？])(?:
+        (?P<stop>[.!?…։؟۔।॥።፧។။]++|(?<=[\u0370-\u03ff]);)(?P<closers>{_CLOSERS})\s++
+        | (?:[。！？]++|．(?!\d))(?P<wide_closers>{_CLOSERS})\s*+
+    )(?=\S)""",
+    re.VERBOSE,
+)
+_WORD = re.compile(r"\W{0,9}(\w{0,40})")
+_SHORT_NUMBER = re.compile(r"(?:^|[ (])\d{1,3}\Z")
+_GERMAN = {"de", "deu", "ger", "german", "deutsch"}
+_GERMAN_SENTENCE_START = re.compile(
+    r"ich|du|er|sie|es|wir|ihr|man|der|die|das|de[mn]|dies(?:e[mnrs]?)?|[dkms]?ein(?:e[mnrs]?)?|und|aber|"
+    r"doch|dann|da|danach|so|nun|jetzt|heute|hier|i[mn]|a[mn]|auf|mit|wenn|als|wa[rs]|wer|wie|wo|warum|ist"
+)
+
+
+def sentence_starts(text: str, language: str) -> Iterator[int]:
+    """The offset of each sentence but the first."""
+    for end in _END.finditer(text):
+        following = _WORD.match(text, end.end())
+        if not _continues(
+            text[max(0, end.start() - 40) : end.start()],
+            end,
+            following[1] if following else "",
+            language,
+        ):
+            yield end.end()
+
+
+def _continues(before: str, end: re.Match[str], word: str, language: str) -> bool:
+    if end["wide_closers"]:  # 彼は「行く。」と言った。
+        return word.startswith(("と", "って"))
+    if word[:1].islower() and (end["closers"] or end["stop"] in ("...", "…")):  # "Go!" he said.
+        return True
+    if end["stop"] != "." or end["closers"]:
+        return False
+    code = re.split("[-_]", language.lower())[0]
+    if _SHORT_NUMBER.search(before):  # an ordinal, in many languages: im 19. Jahrhundert
+        is_noun = code in _GERMAN and not _GERMAN_SENTENCE_START.fullmatch(word.lower())
+        return is_noun or word[:1].islower()
+    # sentencex knows abbreviations. It gets a few words only, as it would not split inside quotes.
+    following = word if word[:1].isupper() else "Name"  # people type without capitals
+    excerpt = " ".join(re.findall(r"[\w.]+", before)[-2:]) + f". {following}"
+    return "." in sentencex.segment("de" if code in _GERMAN else code, excerpt)[-1]

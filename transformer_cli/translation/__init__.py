@@ -1,0 +1,1 @@
+"""Text in, translations out. Start at translator.py."""
