@@ -8,6 +8,7 @@ from typing import NamedTuple
 _FILLER = "sentences?|texts?|translations?|source|target|src|tgt|trg"
 _FILLER_WORDS = re.compile(rf"^(?:(?:{_FILLER})[ ._-]+)+|(?:[ ._-]+(?:{_FILLER}))+$")
 _LANGUAGE_AND_VARIANT = re.compile(r"(.+?)((?:[-_][a-z0-9]{2,4})*| ?\(.+\))")
+_PLAIN_CODE = re.compile(r"[a-z]{2}(?:[-_][a-z0-9]{2,4})*")
 
 
 class Language(NamedTuple):
@@ -23,6 +24,13 @@ class Language(NamedTuple):
 def fold(label: str) -> str:
     """The form in which labels are compared."""
     return unicodedata.normalize("NFC", label).strip().casefold()
+
+
+def language_code(name: str) -> str:
+    """`de-AT`, `deu` and `German` all give `de`. An unknown name gives itself, folded."""
+    if _PLAIN_CODE.fullmatch(folded := fold(name)):  # the usual case is spared Babel's import
+        return folded[:2]
+    return LanguageNames().parse(name).code
 
 
 class LanguageNames:
