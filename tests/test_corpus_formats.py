@@ -246,6 +246,11 @@ def test_json_records_without_both_languages_are_skipped(read):
     assert read({"a.json": json.dumps(records)}) == [("12", "")]
 
 
+def test_json_as_python_writes_a_data_frame(read):
+    records = [{"en": "a", "de": float("nan")}, {"en": '": NaN', "de": "\\ud83d 😆"}]
+    assert read({"a.json": json.dumps(records)}) == [('": NaN', "\\ud83d 😆")]
+
+
 def test_xlsx_sheets(read):
     sheets = [["Notes"]], [["Title"], [], ["en", "de"], PAIRS[0]], [["de", "en"], ["zwölf", 12]]
     assert read({"a.xlsx": as_xlsx(*sheets)}) == [PAIRS[0], ("12", "zwölf")]
@@ -280,7 +285,7 @@ REFUSALS = {
     "line 3: 3 cells in a table of 2": {"a.csv": "en,de\nYes,Ja\nHi, Tom,Hallo\n"},
     "line 2: a quoted cell does not end": {"a.csv": 'en,de\n"Yes,Ja\nNo,Nein\n'},
     "line 3: not valid JSON": {"a.jsonl": '{"en": "a", "de": "b"}\n\n{"en": }\n'},
-    "never closed": {"a.json": '[{"en": "a", "de": "b"},'},
+    "cut short": {"a.json": '[{"en": "a", "de": "b"},'},
     "among 'translation.en', 'translation.ro'": {"a.json": '{"translation":{"en":"a","ro":"b"}}'},
     "'en' must hold one text": {"a.json": '{"en": ["a"], "de": ["b"]}'},
     "half of a character": {"a.json": '{"en": "\\ud83d", "de": "b"}'},

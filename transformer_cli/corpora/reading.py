@@ -9,9 +9,9 @@ from itertools import zip_longest
 from pathlib import Path
 
 from transformer_cli.config import Corpus, is_url
-from transformer_cli.corpora.readers import read_documents
+from transformer_cli.corpora.readers import read_files
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.errors import InputError
 from transformer_cli.storage.streams import open_bytes, open_input
 from transformer_cli.text.normalize import Pair, normalize
@@ -19,13 +19,11 @@ from transformer_cli.text.normalize import Pair, normalize
 
 def read_pairs(corpus: Corpus, source: str, target: str) -> Iterator[Pair]:
     """Stream every record that has both languages, normalised. A side may be empty."""
-    documents = [
-        Document(_without_query(name), partial(open_input, path), corpus.encoding)
+    files = [
+        CorpusFile(_without_query(name), partial(open_input, path), corpus.encoding)
         for name, path in zip(corpus.files, local_files(corpus), strict=True)
     ]
-    for source_text, target_text in read_documents(
-        documents, Sides(source, target, corpus.columns)
-    ):
+    for source_text, target_text in read_files(files, Sides(source, target, corpus.columns)):
         yield normalize(source_text), normalize(target_text)
 
 

@@ -12,20 +12,20 @@ from transformer_cli.corpora.readers import (
     xlsx,
 )
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
 
-def read_documents(documents: list[Document], sides: Sides) -> Iterator[Pair]:
+def read_files(files: list[CorpusFile], sides: Sides) -> Iterator[Pair]:
     """Read one self-contained file, or two line-aligned ones."""
-    if len(documents) == 2:
-        return aligned.read(documents[0], documents[1], sides)
-    return _READERS.get(documents[0].suffix, delimited.read)(documents[0], sides)
+    if len(files) == 2:
+        return aligned.read(files[0], files[1], sides)
+    return _READERS.get(files[0].suffix, delimited.read)(files[0], sides)
 
 
-def _read_zip(document: Document, sides: Sides) -> Iterator[Pair]:
-    with archive.corpus_members(document, sides) as members:
-        yield from read_documents(members, sides)
+def _read_zip(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
+    with archive.corpus_members(file, sides) as members:
+        yield from read_files(members, sides)
 
 
 _READERS = {

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.errors import InputError
 from transformer_cli.text.normalize import Pair
 
 
-def read(source: Document, target: Document, sides: Sides) -> Iterator[Pair]:
+def read(source: CorpusFile, target: CorpusFile, sides: Sides) -> Iterator[Pair]:
     source_named, target_named = (
         sides.language_of_file(source.name),
         sides.language_of_file(target.name),
@@ -35,9 +35,9 @@ def read(source: Document, target: Document, sides: Sides) -> Iterator[Pair]:
             )
 
 
-def _lines(document: Document) -> Iterator[str]:
-    lines = document.lines()
+def _lines(file: CorpusFile) -> Iterator[str]:
+    lines = file.lines()
     first = list(islice(lines, 2))
     if len(first) == 1 and first[0].count("\r") > 1:
-        raise document.error("its lines end in CR alone; save it with LF or CRLF line ends")
+        raise file.error("its lines end in CR alone; save it with LF or CRLF line ends")
     return chain(first, lines)

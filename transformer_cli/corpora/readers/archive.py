@@ -10,7 +10,7 @@ from typing import BinaryIO, cast
 
 from transformer_cli.config import SELF_CONTAINED_SUFFIXES
 from transformer_cli.corpora.readers.columns import Sides, listed
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.storage.streams import check_expansion
 
 _NOT_DATA = re.compile(r"(^|/)(\.[^./]|__MACOSX/|_about|readme|licen[cs]e|citation)|/$", re.I)
@@ -20,12 +20,12 @@ _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError
 
 
 @contextmanager
-def corpus_members(document: Document, sides: Sides) -> Iterator[list[Document]]:
+def corpus_members(file: CorpusFile, sides: Sides) -> Iterator[list[CorpusFile]]:
     """The archive's one table, or its two line-aligned files with the source first."""
-    with document.open_seekable() as stream, open_zip(stream, document) as archive:
+    with file.open_seekable() as stream, open_zip(stream, file) as archive:
         names = [name for name in archive.namelist() if not _NOT_DATA.search(name)]
         members = [
-            Document(f"{document.name}/{name}", partial(_open, archive, name), document.encoding)
+            CorpusFile(f"{file.name}/{name}", partial(_open, archive, name), file.encoding)
             for name in names
             if not name.lower().endswith(".gz")  # packing twice would evade the limit
         ]
@@ -37,14 +37,14 @@ def corpus_members(document: Document, sides: Sides) -> Iterator[list[Document]]
         elif len(tables) == 1:
             yield tables
         else:
-            raise document.error(
+            raise file.error(
                 f"expected one table, or one .{sides.source} and one .{sides.target} file, "
                 f"but found {listed(names) or 'no data'}; unpack it and name the files to read"
             )
 
 
 @contextmanager
-def open_zip(stream: BinaryIO, document: Document) -> Iterator[zipfile.ZipFile]:
+def open_zip(stream: BinaryIO, file: CorpusFile) -> Iterator[zipfile.ZipFile]:
     """Open an archive that keeps the limits; damage found while reading it is reported too."""
     try:
         with zipfile.ZipFile(stream) as archive:
@@ -53,12 +53,12 @@ def open_zip(stream: BinaryIO, document: Document) -> Iterator[zipfile.ZipFile]:
                 # zipfile bounds its output for these two methods only.
                 plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
                 if not plain or member.flag_bits & _ENCRYPTED_FLAG:
-                    raise document.error("is encrypted or unusually compressed; unpack it first")
+                    raise file.error("is encrypted or unusually compressed; unpack it first")
             unpacked_bytes = sum(member.file_size for member in members)
-            check_expansion(document.name, stream.seek(0, 2), unpacked_bytes)
+            check_expansion(file.name, stream.seek(0, 2), unpacked_bytes)
             yield archive
     except _DAMAGE as error:
-        raise document.error(f"damaged, or not really {document.suffix} ({error})") from None
+        raise file.error(f"damaged, or not really {file.suffix} ({error})") from None
 
 
 def _open(archive: zipfile.ZipFile, name: str) -> BinaryIO:

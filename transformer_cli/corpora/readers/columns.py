@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.language_names import LanguageNames, fold
 
 Positions = tuple[int, int]
@@ -39,11 +39,11 @@ class Sides:
             return int(self.columns[0]) - 1, int(self.columns[1]) - 1
         return None
 
-    def find(self, labels: Sequence[str], document: Document) -> Positions | None:
+    def find(self, labels: Sequence[str], file: CorpusFile) -> Positions | None:
         """Where the two sides are among `labels`; None unless both are there."""
         if not self.columns:
-            return self._only(self._candidates(labels), labels, document)
-        return self._only([_chosen(column, labels) for column in self.columns], labels, document)
+            return self._only(self._candidates(labels), labels, file)
+        return self._only([_chosen(column, labels) for column in self.columns], labels, file)
 
     def are_named_in(self, row: Sequence[str]) -> bool:
         """Whether a row is beyond doubt the header."""
@@ -96,7 +96,7 @@ class Sides:
         )
 
     def _only(
-        self, candidates: list[list[int]], labels: Sequence[str], document: Document
+        self, candidates: list[list[int]], labels: Sequence[str], file: CorpusFile
     ) -> Positions | None:
         sources, targets = candidates
         if len(sources) > 1:
@@ -107,7 +107,7 @@ class Sides:
             return None
         for language, found in (self.source, sources), (self.target, targets):
             if len(found) > 1:
-                raise document.error(
+                raise file.error(
                     f"{listed([labels[i] for i in found])} could each be {language}; "
                     "choose with --columns SOURCE,TARGET"
                 )

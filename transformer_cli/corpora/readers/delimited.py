@@ -7,7 +7,7 @@ from itertools import chain, islice, takewhile
 
 from transformer_cli.corpora.readers import table
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.storage.streams import MAX_LINE_CHARACTERS
 from transformer_cli.text.normalize import Pair
 
@@ -23,19 +23,19 @@ _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)"(?![^\t\n])')
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def read(document: Document, sides: Sides) -> Iterator[Pair]:
-    lines = document.lines()
+def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
+    lines = file.lines()
     sample = _take_sample(lines)
     directives = list(takewhile(_DIRECTIVE.match, sample))
     sample[: len(directives)] = [""] * len(directives)  # blanked, so that line numbers hold
-    separator = _find_separator(sample, document, sides)
-    if separator == "\t" and document.suffix != ".csv" and not _is_spreadsheet_export(sample):
+    separator = _find_separator(sample, file, sides)
+    if separator == "\t" and file.suffix != ".csv" and not _is_spreadsheet_export(sample):
         rows = _plain_rows(chain(sample, lines))
     else:
-        rows = _quoted_rows(chain(sample, lines), separator, document)
+        rows = _quoted_rows(chain(sample, lines), separator, file)
     if metadata := set(map(int, _ANKI_METADATA_COLUMN.findall("\n".join(directives)))):
         rows = _without_columns(rows, set() if sides.columns else metadata)
-    return table.read(rows, document, sides, ragged=separator == "\t")
+    return table.read(rows, file, sides, ragged=separator == "\t")
 
 
 def _take_sample(lines: Iterator[str]) -> list[str]:
@@ -48,7 +48,7 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
     return sample[0].split("\r") if len(sample) == 1 else sample  # Excel's "Macintosh" CSV
 
 
-def _find_separator(sample: list[str], document: Document, sides: Sides) -> str:
+def _find_separator(sample: list[str], file: CorpusFile, sides: Sides) -> str:
     """The separator that reveals a header or, failing that, gives the most even table."""
     lines = list(islice(filter(str.strip, sample), _SAMPLE_ROWS))
     if not lines:
@@ -61,15 +61,15 @@ def _find_separator(sample: list[str], document: Document, sides: Sides) -> str:
         divided = [cells for cells in rows if len(cells) > 1]
         if separator == "\t":
             evenness[separator] = 1.0 if 2 * len(divided) >= len(rows) else 0.0
-        elif document.suffix == ".csv" or _is_not_prose(divided, document):
+        elif file.suffix == ".csv" or _is_not_prose(divided, file):
             width = table.usual_width(rows)
             evenness[separator] = sum(len(cells) == width for cells in divided) / len(rows)
     best = max(evenness, key=evenness.__getitem__)
     if evenness[best] >= 0.5:
         return best
-    if document.suffix in (".csv", ".tsv"):
-        raise document.error("found no two columns; separate them by a tab, comma or semicolon")
-    raise document.error(
+    if file.suffix in (".csv", ".tsv"):
+        raise file.error("found no two columns; separate them by a tab, comma or semicolon")
+    raise file.error(
         "this is not a table, so its other side is missing; "
         f"give two line-aligned files, {sides.source} first and then {sides.target}"
     )
@@ -85,10 +85,10 @@ def _rough_rows(lines: list[str], separator: str) -> list[list[str]]:
         return [[line] for line in lines]
 
 
-def _is_not_prose(rows: list[list[str]], document: Document) -> bool:
+def _is_not_prose(rows: list[list[str]], file: CorpusFile) -> bool:
     """Punctuation is followed by a space; a separator, as programs write it, is not."""
     spaced = sum(cells[1].startswith(" ") for cells in rows)
-    return document.suffix in (".tsv", ".txt") and 2 * spaced < len(rows)
+    return file.suffix in (".tsv", ".txt") and 2 * spaced < len(rows)
 
 
 def _is_spreadsheet_export(sample: list[str]) -> bool:
@@ -122,7 +122,7 @@ def _unescape(cell: str) -> str:
     return quoted[1].replace('""', '"') if quoted and '""' in quoted[1] else cell
 
 
-def _quoted_rows(lines: Iterable[str], separator: str, document: Document) -> Iterator[table.Row]:
+def _quoted_rows(lines: Iterable[str], separator: str, file: CorpusFile) -> Iterator[table.Row]:
     ended = (line.replace("\r", " ") + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
     number = 1
@@ -131,7 +131,7 @@ def _quoted_rows(lines: Iterable[str], separator: str, document: Document) -> It
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
-        raise document.error(
+        raise file.error(
             f"a quoted cell does not end properly ({error}); "
             "put the whole cell in double quotes and double each quote inside it",
             number,

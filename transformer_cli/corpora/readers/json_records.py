@@ -1,99 +1,82 @@
 """JSON Lines and JSON arrays, whichever the extension says."""
 
-import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from transformer_cli.corpora.readers import records, table
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.storage.streams import MAX_LINE_CHARACTERS, read_text
 from transformer_cli.text.normalize import Pair
 
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
-_ARRAY_START = re.compile(r"\s*\[(?=\s*[\[{\]])")  # `["a", "b"]` is one record
-_BETWEEN_RECORDS = re.compile(r"[\s,]*")
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_ARRAY_START = re.compile(r"\s*\[\s*[\[{\]]")  # `["a", "b"]` is one record
+_PIECE = re.compile(r".{1,2000}\n?|\n")  # ijson knows no positions, so we feed it line by line
+_MAX_DEPTH = 2000  # ijson's memory grows with the square of the depth
+_NAN = re.compile(r'NaN(?<=[^\\]": NaN)')  # how Python writes a data frame's empty cell
+_HALF_CHARACTER = re.compile(r"\\u(?<!\\\\u)[dD][89abAB]..[^\\]")  # ijson would make it "?"
 
 
-def read(document: Document, sides: Sides) -> Iterator[Pair]:
-    values = _values(document)
-    try:
-        if not (first := next(values, None)):
-            return
-        values = chain([first], values)
-        if isinstance(first[1], list):
-            yield from table.read((_row(*value, document) for value in values), document, sides)
-        else:
-            yield from records.read((_record(*v, document) for v in values), document, sides)
-    except RecursionError:
-        raise document.error("its JSON is nested too deeply to be a corpus") from None
+def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
+    values = _values(file)
+    if not (first := next(values, None)):
+        return iter(())
+    if isinstance(first[1], list):
+        return table.read((_row(*value, file) for value in chain([first], values)), file, sides)
+    return records.read((_record(*value, file) for value in chain([first], values)), file, sides)
 
 
-def _row(line: int, value: Any, document: Document) -> table.Row:
-    if not isinstance(value, list) or not all(isinstance(cell, str | None) for cell in value):
-        raise document.error('expected a list of texts, such as ["Hello", "Hallo"]', line)
-    return line, [cell or "" for cell in value]
+def _row(line: int, value: Any, file: CorpusFile) -> table.Row:
+    if not isinstance(value, list) or any(isinstance(cell, list | dict) for cell in value):
+        raise file.error('expected a list of texts, such as ["Hello", "Hallo"]', line)
+    return line, ["" if cell is None else str(cell) for cell in value]
 
 
-def _record(line: int, value: Any, document: Document) -> records.Record:
+def _record(line: int, value: Any, file: CorpusFile) -> records.Record:
     if not isinstance(value, dict):
-        raise document.error('expected an object, such as {"en": "Hello", "de": "Hallo"}', line)
+        raise file.error('expected an object, such as {"en": "Hello", "de": "Hallo"}', line)
     flat = records.flatten(value)
     return line, tuple(flat), list(flat.values())
 
 
-def _values(document: Document) -> Iterator[tuple[int, Any]]:
-    """Each top-level value, or each item of a top-level array, with its line number."""
-    with document.open() as stream:
-        pieces = read_text(stream, document.name, document.encoding)
-        text = _extended("", pieces)
-        array = _ARRAY_START.match(text)
-        line, start, end = 1, 0, array.end() if array else 0
-        while True:
-            if end > MAX_LINE_CHARACTERS:
-                text, start, end = _extended(text[start:], pieces), 0, end - start
-            previous, start = start, _BETWEEN_RECORDS.match(text, end).end()  # type: ignore[union-attr]
-            line += text.count("\n", previous, start)
-            if start > MAX_LINE_CHARACTERS:
-                end = start
-            elif array and text.startswith("]", start):
-                array, end = None, start + 1
-            elif start < len(text):
-                value, end = _decode(text, start, document, line)
-                yield line, value
-            elif array:
-                raise document.error("the array is never closed; is the file cut short?", line)
-            else:
-                return
+def _values(file: CorpusFile) -> Iterator[tuple[int, Any]]:
+    """Each top-level value, or each item of a top-level array, with the line that it ends on."""
+    import ijson  # type: ignore[import-untyped]
+
+    with file.open() as stream:
+        texts = read_text(stream, file.name, file.encoding)
+        if not (start := "".join(islice(texts, 2))).strip():
+            return
+        values, prefix = ijson.sendable_list(), "item" if _ARRAY_START.match(start) else ""
+        parser = ijson.items_coro(values, prefix, multiple_values=True)
+        line, size, depth = 1, 0, 0
+        try:
+            for text in chain([start], texts, [" "]):
+                for piece in _PIECE.findall(_NAN.sub("null", text)):
+                    if _HALF_CHARACTER.search(piece):
+                        raise UnicodeError
+                    parser.send(piece.encode())
+                    if values:
+                        yield from ((line, value) for value in values)
+                        size, depth, values[:] = 0, 0, []
+                    else:
+                        size += len(piece)
+                        depth += sum(map(piece.count, "[{")) - sum(map(piece.count, "]}"))
+                        _check_limits(size, depth, file, line)
+                    line += piece.endswith("\n")
+            parser.close()
+        except UnicodeError:
+            raise file.error("a \\u escape holds half of a character; mend it", line) from None
+        except (ijson.JSONError, ValueError) as error:
+            reason = str(error).splitlines()[0].replace("premature EOF", "the file is cut short")
+            raise file.error(f"not valid JSON ({reason})", line) from None
 
 
-def _extended(text: str, pieces: Iterator[str]) -> str:
-    """Enough text that a record which starts in its first half is whole, if within the limit."""
-    while len(text) <= 2 * MAX_LINE_CHARACTERS and (piece := next(pieces, None)) is not None:
-        text += piece
-    return text
-
-
-def _decode(text: str, start: int, document: Document, line: int) -> tuple[Any, int]:
-    try:
-        value, end = _DECODER.raw_decode(text, start)
-    except json.JSONDecodeError as error:
-        cut_off = len(text) > 2 * MAX_LINE_CHARACTERS and error.msg.startswith("Unterminated")
-        if not cut_off and error.pos - start < MAX_LINE_CHARACTERS:
-            line += text.count("\n", start, error.pos)
-            raise document.error(f"not valid JSON ({error.msg})", line) from None
-        value, end = None, len(text)
-    if end - start > MAX_LINE_CHARACTERS:
-        raise document.error(
-            f"a record is longer than the limit of {MAX_LINE_CHARACTERS:,} characters; "
-            "write one pair a line, or one array of pairs",
+def _check_limits(size: int, depth: int, file: CorpusFile, line: int) -> None:
+    if size > MAX_LINE_CHARACTERS or depth > _MAX_DEPTH:
+        raise file.error(
+            f"a record is longer than the limit of {MAX_LINE_CHARACTERS:,} characters, or nested "
+            "too deeply; write one pair a line, or one array of pairs",
             line,
         )
-    written = text[start:end]
-    escapes_surrogate = "\\ud" in written or "\\uD" in written
-    if escapes_surrogate and _HALF_CHARACTER.search(json.dumps(value, ensure_ascii=False)):
-        raise document.error("a \\u escape holds half of a character; mend or remove it", line)
-    return value, end

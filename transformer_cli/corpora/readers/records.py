@@ -5,17 +5,18 @@ from functools import lru_cache
 from typing import Any
 
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
 Record = tuple[int | None, tuple[str, ...], Sequence[Any]]  # line number, labels and values
 
 _LABELS_TO_REPORT = 100
+_LONGEST_PATH = 200
 
 
-def read(records: Iterable[Record], document: Document, sides: Sides) -> Iterator[Pair]:
+def read(records: Iterable[Record], file: CorpusFile, sides: Sides) -> Iterator[Pair]:
     """Skip the records that lack a language, but complain if all do."""
-    find = lru_cache(maxsize=4096)(lambda labels: sides.find(labels, document))
+    find = lru_cache(maxsize=4096)(lambda labels: sides.find(labels, file))
     other_labels: dict[str, None] = {}
     found_any = False
     for line, labels, values in records:
@@ -25,18 +26,18 @@ def read(records: Iterable[Record], document: Document, sides: Sides) -> Iterato
             continue
         found_any = True
         for position in found:
-            if not isinstance(values[position], str):
-                raise document.error(f"'{labels[position]}' must hold one text", line)
-        yield values[found[0]], values[found[1]]
+            if isinstance(values[position], list | dict | bytes):
+                raise file.error(f"'{labels[position]}' must hold one text", line)
+        yield str(values[found[0]]), str(values[found[1]])
     if other_labels and not found_any:
-        raise document.error(sides.not_found(list(other_labels)))
+        raise file.error(sides.not_found(list(other_labels)))
 
 
 def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """`{"translation": {"en": x}}` becomes `{"translation.en": x}`; null counts as absent."""
     flat = {}
     for key, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and len(prefix) < _LONGEST_PATH:
             flat.update(flatten(value, f"{prefix}{key}."))
         elif value is not None:
             flat[prefix + key] = value

@@ -6,7 +6,7 @@ from itertools import chain, islice, pairwise
 from statistics import multimode
 
 from transformer_cli.corpora.readers.columns import Positions, Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
 Row = tuple[int, list[str]]  # line number and cells
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?[\d.,]*")
 
 
 def read(
-    rows: Iterable[Row], document: Document, sides: Sides, *, ragged: bool = False
+    rows: Iterable[Row], file: CorpusFile, sides: Sides, *, ragged: bool = False
 ) -> Iterator[Pair]:
     """Read a table. `ragged` lets rows have surplus cells, as long as there is no header."""
     rows = (row for row in rows if any(map(str.strip, row[1])))
@@ -28,19 +28,19 @@ def read(
         header = None
         head = _without_title(head)
         width = usual_width([cells for _, cells in head])
-        source, target = _headerless_columns(head, width, document, sides)
+        source, target = _headerless_columns(head, width, file, sides)
     else:
         (line, header), *head = head[header_index:]
         width, ragged = len(header), False
-        if not (found := sides.find(header, document)):
-            raise document.error(sides.not_found(header), line)
+        if not (found := sides.find(header, file)):
+            raise file.error(sides.not_found(header), line)
         source, target = found
 
     for line, cells in chain(head, rows):
         if len(cells) < width:
             cells += [""] * (width - len(cells))
         elif len(cells) > width and not ragged and any(map(str.strip, cells[width:])):
-            raise document.error(
+            raise file.error(
                 f"{len(cells)} cells in a table of {width} columns; "
                 "put a cell that holds the separator in double quotes",
                 line,
@@ -83,16 +83,16 @@ def _without_title(head: list[Row]) -> list[Row]:
     return head[start:]
 
 
-def _headerless_columns(head: list[Row], width: int, document: Document, sides: Sides) -> Positions:
+def _headerless_columns(head: list[Row], width: int, file: CorpusFile, sides: Sides) -> Positions:
     line, first_row = head[0]
     columns = sides.numbered if sides.columns else (0, 1)
     if not columns or max(columns) >= width or columns[0] == columns[1]:
-        raise document.error(sides.not_found(first_row), line)
+        raise file.error(sides.not_found(first_row), line)
     if not sides.columns and width > 2:
         for column in columns:
             cells = [cells[column] for _, cells in head[1:] or head if column < len(cells)]
             if all(_NUMBER.fullmatch(cell.strip()) for cell in cells):
-                raise document.error(
+                raise file.error(
                     f"column {column + 1} holds no text: {sides.not_found(first_row)}", line
                 )
     return columns

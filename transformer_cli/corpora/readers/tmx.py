@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from transformer_cli.corpora.readers import records
 from transformer_cli.corpora.readers.columns import Sides
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
 if TYPE_CHECKING:
@@ -15,14 +15,14 @@ _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _FORMATTING_CODES = {"bpt", "ept", "it", "ph", "ut"}
 
 
-def read(document: Document, sides: Sides) -> Iterator[Pair]:
-    return records.read(_units(document), document, sides)
+def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
+    return records.read(_units(file), file, sides)
 
 
-def _units(document: Document) -> Iterator[records.Record]:
+def _units(file: CorpusFile) -> Iterator[records.Record]:
     from lxml import etree
 
-    with document.open() as stream:
+    with file.open() as stream:
         units = etree.iterparse(
             stream,
             tag="{*}tu",
@@ -35,37 +35,37 @@ def _units(document: Document) -> Iterator[records.Record]:
         )
         try:
             for _, unit in units:
-                texts = _texts(unit, document)
+                texts = _texts(unit, file)
                 yield unit.sourceline, tuple(texts), list(texts.values())
                 unit.clear()
                 if (body := unit.getparent()) is not None:
                     del body[: body.index(unit)]
         except etree.XMLSyntaxError as error:
             reason = " ".join(error.msg.split())
-            raise document.error(f"not valid TMX ({reason})", error.lineno) from None
+            raise file.error(f"not valid TMX ({reason})", error.lineno) from None
 
 
-def _texts(unit: "_Element", document: Document) -> dict[str, str]:
+def _texts(unit: "_Element", file: CorpusFile) -> dict[str, str]:
     """A unit's text by language; of several versions in one language, the first."""
     texts: dict[str, str] = {}
     for variant in unit.iterchildren("{*}tuv"):
         language = variant.get(_XML_LANG) or variant.get("lang", "")  # TMX 1.1 has `lang`
         for segment in variant.iterchildren("{*}seg"):
-            texts.setdefault(language, _text(segment, document))
+            texts.setdefault(language, _text(segment, file))
     return texts
 
 
-def _text(element: "_Element", document: Document) -> str:
+def _text(element: "_Element", file: CorpusFile) -> str:
     text = element.text or ""
     for child in element:
         if not isinstance(child.tag, str):
-            raise document.error(
+            raise file.error(
                 f"the entity {child.text} is not expanded; write its text in its place",
                 element.sourceline,
             )
         tag, tail = child.tag.rpartition("}")[2], child.tail or ""
         if tag not in _FORMATTING_CODES:
-            text += _text(child, document)
+            text += _text(child, file)
         elif tag == "ph" and tail[:1].isalnum():  # a line break or an image parts two words
             text += " "
         text += tail

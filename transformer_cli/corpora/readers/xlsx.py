@@ -6,42 +6,42 @@ from zipfile import ZipFile
 
 from transformer_cli.corpora.readers import archive, table
 from transformer_cli.corpora.readers.columns import Sides, listed
-from transformer_cli.corpora.readers.document import Document
+from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
 MAX_CELLS = 20_000_000
 _FAR_CORNER = re.compile(r'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
-def read(document: Document, sides: Sides) -> Iterator[Pair]:
+def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
     """Read every sheet whose header names both sides; failing that, the only sheet."""
-    sheets = _sheets(document)
+    sheets = _sheets(file)
     chosen = [
         name
         for name, rows in sheets.items()
         if any(sides.are_named_in(cells) for _, cells in rows[: table.HEAD_ROWS])
     ]
     if not chosen and len(sheets) > 1:
-        raise document.error(
+        raise file.error(
             f"none of the sheets {listed(list(sheets))} has columns headed {sides.source} and "
             f"{sides.target}; add that header to each sheet of pairs"
         )
     for name in chosen or sheets:
-        yield from table.read(sheets[name], document, sides)
+        yield from table.read(sheets[name], file, sides)
 
 
-def _sheets(document: Document) -> dict[str, list[table.Row]]:
+def _sheets(file: CorpusFile) -> dict[str, list[table.Row]]:
     """The filled rows of each sheet that has any."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook
     except ImportError:
-        raise document.error(
+        raise file.error(
             "reading xlsx needs python-calamine: pip install python-calamine"
         ) from None
 
     sheets: dict[str, list[table.Row]] = {}
-    with document.open_seekable() as stream, archive.open_zip(stream, document) as parts:
-        _check_sheet_sizes(parts, document)
+    with file.open_seekable() as stream, archive.open_zip(stream, file) as parts:
+        _check_sheet_sizes(parts, file)
         stream.seek(0)
         try:
             workbook = CalamineWorkbook.from_filelike(stream)
@@ -51,11 +51,11 @@ def _sheets(document: Document) -> dict[str, list[table.Row]]:
                     if any(cells := list(map(_as_typed, row))):
                         sheets.setdefault(name, []).append((number, cells))
         except CalamineError as error:
-            raise document.error(f"damaged, or not really .xlsx ({error})") from None
+            raise file.error(f"damaged, or not really .xlsx ({error})") from None
     return sheets
 
 
-def _check_sheet_sizes(parts: ZipFile, document: Document) -> None:
+def _check_sheet_sizes(parts: ZipFile, file: CorpusFile) -> None:
     """calamine holds a sheet as a full grid, so one stray cell far out can exhaust memory."""
     for name in parts.namelist():
         with parts.open(name) as part:
@@ -63,7 +63,7 @@ def _check_sheet_sizes(parts: ZipFile, document: Document) -> None:
                 continue
         columns = sum(26**i * (ord(c) - ord("A") + 1) for i, c in enumerate(corner[1][::-1]))
         if columns * int(corner[2]) > MAX_CELLS:
-            raise document.error(
+            raise file.error(
                 f"a sheet reaches to cell {corner[1]}{corner[2]}, past the limit of "
                 f"{MAX_CELLS:,} cells; delete the stray cells, or save the sheet as CSV"
             )

@@ -13,7 +13,7 @@ from transformer_cli.storage.streams import read_lines
 
 
 @dataclass(frozen=True)
-class Document:
+class CorpusFile:
     name: str
     open: Callable[[], AbstractContextManager[BinaryIO]]
     encoding: str | None
