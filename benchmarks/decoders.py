@@ -14,8 +14,7 @@ from benchmarks.ours import TRANSFORMER
 from benchmarks.peers import bare_ctranslate, eole, eole_checkpoint
 from benchmarks.peers.environment import Environment
 from benchmarks.process import run
-from transformer_cli.engines.ctranslate import converted
-from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.storage.run_folder import find_model
 
 FOLDER = WORK / "translate"
 INPUT, OUTPUT, LOG = (FOLDER / name for name in ("input", "output", "log"))
@@ -46,7 +45,9 @@ class _OurEnvironment(Environment):
 
 
 def ctranslate2(model: Path) -> Settings:
-    files = [converted(RunFolder(model)), model / "vocab.model", INPUT, OUTPUT]
+    ours(model)(["A man."], 1)  # converts it, if need be
+    folder = find_model(model)
+    files = [folder.conversion_folder("int8"), *folder.vocabulary_files, INPUT, OUTPUT]
 
     def decode(tokens: int, workers: int, threads: int, sentences: list[str], beam: int) -> Output:
         write_lines(INPUT, sentences)
@@ -62,8 +63,11 @@ def ctranslate2(model: Path) -> Settings:
 def eole_predict(model: Path, shape: Shape) -> Settings:
     """Eole reads and writes pieces, so tokenising is left out of its time, though not of ours."""
     eole.ENVIRONMENT.install()
-    folder, vocabulary = empty_folder(FOLDER / "eole"), Vocabulary(model / "vocab.model")
-    eole_checkpoint.write(RunFolder(model), shape, folder)
+    folder, vocabulary = (
+        empty_folder(FOLDER / "eole"),
+        Vocabulary(find_model(model).vocabulary_files[0]),
+    )
+    eole_checkpoint.write(find_model(model), shape, folder)
 
     def decode(tokens: int, sentences: list[str], beam: int) -> Output:
         encoded = [f"{vocabulary.encode(sentence)} </s>" for sentence in sentences]

@@ -16,16 +16,18 @@ from benchmarks.job import LABEL_SMOOTHING, SHAPES, Shape
 from benchmarks.results import print_ratios, print_table
 from transformer_cli.config import ModelConfig, TrainingConfig, VocabConfig
 from transformer_cli.corpora.augmentation import Example
-from transformer_cli.corpora.dataset import EncodedCorpus, Indices, append_examples
+from transformer_cli.corpora.dataset import Dataset, Indices, append_examples
+from transformer_cli.corpora.sampler import Place, Sampler
 from transformer_cli.device import autocast, choose_device, choose_dtype, describe, peak_flops
 from transformer_cli.model.embeddings import sinusoids
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.vocabulary import PAD, Vocabularies, Vocabulary
-from transformer_cli.training.batches import Place, Sampler, make_batch
+from transformer_cli.text.direction import Direction
+from transformer_cli.text.tokenizer import SentencePieceTokenizer
+from transformer_cli.text.vocabulary import PAD, Vocabulary
+from transformer_cli.training.batch import make_batch
 from transformer_cli.training.distributed import Ranks
-from transformer_cli.training.kernels import compile_layers
-from transformer_cli.training.step import Learner
+from transformer_cli.training.step import Trainer
 
 Step = Callable[[Indices], Tensor]
 
@@ -40,24 +42,25 @@ def made_up_pairs(count: int) -> list[Pair]:
     return [(sentence(n), sentence(n)) for n in (draw.gammavariate(4, 6.5) for _ in range(count))]
 
 
-def encode(pairs: list[Pair]) -> EncodedCorpus:
+def encode(pairs: list[Pair]) -> Dataset:
     vocabulary = Vocabulary.train(
         (pair[0] for pair in pairs), VocabConfig(type="word", size=VOCAB_SIZE)
     )
-    run, shared = RunFolder(empty_folder(WORK / "gpu")), Vocabularies(vocabulary, vocabulary)
-    append_examples(run, (Example(*pair, reverse=False) for pair in pairs), shared)
-    return EncodedCorpus(run, shared)
+    run, direction = RunFolder(empty_folder(WORK / "gpu")), Direction("a", "b")
+    shared = SentencePieceTokenizer(vocabulary, vocabulary, [direction])
+    append_examples(run, (Example(*pair, direction) for pair in pairs), shared)
+    return Dataset(run, shared)
 
 
-def our_step(shape: Shape, corpus: EncodedCorpus, device: torch.device, optimizer: str) -> Step:
+def our_step(shape: Shape, corpus: Dataset, device: torch.device, optimizer: str) -> Step:
     model = Transformer(ModelConfig(**vars(shape), tie_embeddings=True), VOCAB_SIZE).to(device)
     config = TrainingConfig(optimizer=optimizer)
-    learner = Learner(model, corpus, config, choose_dtype(device), Ranks(device))
-    compile_layers(model, device)  # as in a long run
-    return lambda examples: learner.learn(examples, step=0, learning_rate=1e-4)
+    trainer = Trainer(model, corpus, config, choose_dtype(device), Ranks(device))
+    trainer.compile()  # as in a long run
+    return lambda examples: trainer.learn(examples, step=0, learning_rate=1e-4)
 
 
-def plain_step(shape: Shape, corpus: EncodedCorpus, device: torch.device) -> Step:
+def plain_step(shape: Shape, corpus: Dataset, device: torch.device) -> Step:
     """What a tutorial would write, given our batches and a fused optimiser."""
     d, layers, dtype = shape.d_model, shape.n_layers, choose_dtype(device)
     body = nn.Transformer(d, shape.n_heads, layers, layers, shape.d_ff, batch_first=True).to(device)
@@ -97,7 +100,7 @@ def plain_step(shape: Shape, corpus: EncodedCorpus, device: torch.device) -> Ste
     return step
 
 
-def tokens_per_second(step: Step, batches: list[Indices], corpus: EncodedCorpus) -> float:
+def tokens_per_second(step: Step, batches: list[Indices], corpus: Dataset) -> float:
     def timed(some: list[Indices]) -> float:
         start = time.perf_counter()
         for batch in some:

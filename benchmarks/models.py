@@ -34,7 +34,7 @@ def peer(given: Path | None, corpus: Path) -> Path:
         settings.append(f"data.{split}=[{stem}.en.gz,{stem}.de.gz]")
     model = given or _trained("peer", partial(_train, "multi30k", settings))
 
-    config = RunFolder.trained(model).read_config()
+    config = RunFolder(model).read_config()
     found = config.model.model_dump() | {"n_decoder_layers": config.model.decoder_depth}
     if found | PEER_MODEL != found or config.vocab.size != VOCAB_SIZE:
         raise SystemExit(f"{model} must have {VOCAB_SIZE} pieces and the shape {PEER_MODEL}")
@@ -48,7 +48,7 @@ def bundled(given: Path | None, config: str) -> Path:
 def _trained(name: str, train: Callable[[Path], object]) -> Path:
     folder = WORK / "models" / name
     model = ours.model_folder(folder)
-    if RunFolder(model).read_record("outcome"):
+    if RunFolder(model).outcome.read():
         progress(f"Reusing {model}; delete it to train again")
     else:
         progress(f"Training {model}")

@@ -7,22 +7,25 @@ from pathlib import Path
 from benchmarks.files import WORK, empty_folder, read_lines, write_lines
 from benchmarks.results import print_table
 from transformer_cli.config import Config
+from transformer_cli.storage.model_folder import ModelFolder
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.training.preparation import prepare
+from transformer_cli.training.new_run import prepare
 from transformer_cli.training.recipe import Recipe
 
 FOLDER = WORK / "reading"
 FIRST_WORDS = ["", "And ", "But ", "So ", "Oh, ", "Well, ", "Yes, ", "No, ", "Now ", "Then "]
 
 
-def seconds_to_prepare(rows: list[str], name: str, parent: RunFolder | None) -> float:
+def seconds_to_prepare(rows: list[str], name: str, parent: ModelFolder | None) -> float:
     """A `parent` lends its vocabulary, whose cost does not grow with the corpus."""
     folder = empty_folder(FOLDER / name)
     table = write_lines(folder / "pairs.tsv", rows)
     config = Config(data={"source": "en", "target": "de", "train": table}, model={})
     start = time.perf_counter()
-    prepare(RunFolder(folder), config, {}, Recipe(config, flops_per_second=1e11), parent)
-    return time.perf_counter() - start
+    _, tokenizer, languages = prepare(RunFolder(folder), Recipe(config, 1e11, parent), {})
+    seconds = time.perf_counter() - start
+    RunFolder(folder).model.create(config.model, config.vocab, tokenizer, languages)
+    return seconds
 
 
 def main() -> None:
@@ -33,7 +36,7 @@ def main() -> None:
     seconds_to_prepare(rows, "vocabulary", None)
     table = []
     for part in rows, distinct:
-        seconds = seconds_to_prepare(part, "timed", RunFolder(FOLDER / "vocabulary"))
+        seconds = seconds_to_prepare(part, "timed", RunFolder(FOLDER / "vocabulary").model)
         table.append(
             {
                 "Pairs": f"{len(part):,}",

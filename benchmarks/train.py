@@ -46,7 +46,7 @@ def measure_everyone(job: Job, pairs: list[Pair], folder: Path) -> list[Result]:
     for system, optimizer in OPTIMIZERS.items():
         our_folder = start(system)
         speeds[system] = ours.measure(job, pairs, our_folder, optimizer)
-    vocabulary = Vocabulary(ours.model_folder(our_folder) / "vocab.model")
+    vocabulary = Vocabulary(ours.model_folder(our_folder) / "model" / "source.model")
     encoded = vocabulary.encode_pairs(pairs)
     for system, measure in PEERS[job.precision].items():
         speeds[system] = measure(job, encoded, vocabulary.pieces(), start(system))

@@ -17,6 +17,7 @@ model:
   n_layers: 6
   dropout: 0.1
   norm: post
+  bias: true
 training:
   max_steps: 200
   batch_tokens: 640

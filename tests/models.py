@@ -6,9 +6,11 @@ import torch
 
 from transformer_cli.config import ModelConfig
 from transformer_cli.model.transformer import Transformer
+from transformer_cli.text.tokenizer import SentencePieceTokenizer
 
 VOCABULARY_SIZE = 40
 FIRST_WORD = 5
+SPECIALS = SentencePieceTokenizer.specials
 
 
 def random_model(size=VOCABULARY_SIZE, seed=0, **settings):

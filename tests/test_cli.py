@@ -6,11 +6,13 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
 from tests.conftest import COMMAND, DATA
 from tests.test_engines import PAIRS
+from transformer_cli.storage.run_folder import RunFolder
 
 BEER, BIER = "I want a beer.", "Ich möchte ein Bier."
 
@@ -26,9 +28,9 @@ def imported(*arguments):
 
 
 def test_help_and_translate_do_without_torch(toy_run):
-    assert imported("--help") & {"torch", "pydantic", "click"} == {"click"}
+    assert imported("--help") & {"torch", "ctranslate2", "typer"} == {"typer"}
     translating = imported("translate", "--model", toy_run, "--engine", "ctranslate2", BEER)
-    assert translating & {"torch", "pydantic", "ctranslate2"} == {"ctranslate2"}
+    assert translating & {"torch", "babel", "ctranslate2"} == {"ctranslate2"}
 
 
 @pytest.mark.parametrize(
@@ -216,6 +218,8 @@ def test_per_pair_scores_tell_a_wrong_translation(toy_run, tmp_path, cli):
         ("train three three", "--from en --to de"),
         ("translate hello", "no trained model"),
         ("translate hello --beam 0", "beam must be between"),
+        ("translate hello --model a --model b", "takes one model"),
+        ("translate hello --beam many", "--beam"),
         ("evaluate --model .", "no trained model"),
         ("evaluate three three --hypotheses two", "two has 2 lines but the test set has 3"),
     ],
@@ -228,3 +232,29 @@ def test_a_mistake_gets_a_short_message_and_leaves_nothing(tmp_path, cli, comman
     assert (result.returncode, result.stdout, "Traceback" in result.stderr) == (2, "", False)
     assert message in result.stderr.splitlines()[-1]
     assert not list(tmp_path.glob("runs/*"))
+
+
+def test_version_and_completion(cli):
+    assert cli("--version").stdout == f"transformer {version('transformer-cli')}\n"
+    typed = {"COMP_WORDS": "transformer translate --be", "COMP_CWORD": "2"}
+    assert cli(env=typed | {"_TRANSFORMER_COMPLETE": "complete_bash"}).stdout.split() == ["--beam"]
+
+
+def test_valid_and_test_take_a_table_or_two_aligned_files(tmp_path, cli):
+    for name, side in zip(("v.en", "v.de"), zip(*PAIRS[:3], strict=True), strict=True):
+        (tmp_path / name).write_text("\n".join(side), encoding="utf-8")
+    arguments = [
+        "--from",
+        "en",
+        "--to",
+        "de",
+        "--valid",
+        "v.en",
+        "--valid",
+        "v.de",
+        "--set",
+        "training.max_steps=1",
+    ]
+    cli("train", DATA / "valid.tsv", *arguments, "--test", DATA / "test.tsv", cwd=tmp_path)
+    run = RunFolder(tmp_path / "runs" / "valid")
+    assert (run.valid.read(), run.test.read()) == (PAIRS[:3], PAIRS)

@@ -108,5 +108,5 @@ def test_files_group_into_corpora():
 def test_the_bundled_configs_are_valid():
     configs = {name: load_config(name) for name in bundled_configs()}
     assert configs.keys() >= {"toy", "base", "multi30k", "multi30k-best"}
-    assert configs["base"].model == load_config("toy", ["model={}"]).model
+    assert configs["base"].model == load_config("toy", ["model={bias: true}"]).model
     assert [len(corpus.sha256) for corpus in configs["multi30k"].data.train] == [2]

@@ -2,9 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from typer.testing import CliRunner
 
-from transformer_cli.cli.corpus import corpus
+from transformer_cli.cli import app
 from transformer_cli.errors import UserError
 
 
@@ -12,7 +12,7 @@ from transformer_cli.errors import UserError
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("a.tsv").write_text("Hi.\tGrüß dich.\nHi.\tGrüß dich.\nGo.\t\nThanks.\tDanke.\n", "utf-8")
-    return lambda line: CliRunner().invoke(corpus, line, catch_exceptions=False).stdout
+    return lambda line: CliRunner().invoke(app, f"corpus {line}", catch_exceptions=False).stdout
 
 
 def test_the_report_shows_pairs_drops_and_lengths(run):

@@ -52,6 +52,7 @@ def test_the_examples_run(page, toy_run, tmp_path):
     for name, content in {
         "pairs.tsv": lines,
         "pairs.csv": rows,
+        "valid.tsv": lines[:10],
         "train.en": english,
         "train.de": german,
     }.items():

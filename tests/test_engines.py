@@ -15,7 +15,7 @@ from transformer_cli.device import using_threads
 from transformer_cli.engines.ctranslate import CTranslate2Engine
 from transformer_cli.engines.export import export
 from transformer_cli.engines.pytorch import TorchEngine
-from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.storage.run_folder import find_model
 
 PAIRS = [
     tuple(line.split("\t")) for line in (DATA / "test.tsv").read_text(encoding="utf-8").splitlines()
@@ -40,6 +40,10 @@ ARCHITECTURES = {
         "vocab.type=word",
         "vocab.shared=false",
         "model.tie_embeddings=true",
+    ],
+    "biases": ["model.bias=true"],
+    "biases, pre-norm, tied": [
+        "model={bias: true, norm: pre, tie_embeddings: true, d_model: 16, d_ff: 8}"
     ],
     "characters": ["vocab.type=char"],
     "unigram": ["vocab.type=unigram"],
@@ -119,7 +123,7 @@ def test_an_impossible_pair_names_the_possible_ones(toy_run):
 
 @pytest.fixture
 def copied(toy_run, tmp_path):
-    return RunFolder(shutil.copytree(toy_run, tmp_path / "copy"))
+    return find_model(shutil.copytree(toy_run, tmp_path / "copy"))
 
 
 def beer(run):
@@ -127,18 +131,20 @@ def beer(run):
 
 
 def test_a_stale_conversion_is_rebuilt(copied):
-    model, before = copied.read_model(), copied.converted_folder("int8")
+    model, before = copied.read_model(), copied.conversion_folder("int8")
     torch.nn.init.normal_(model.projection.weight)
-    copied.write_model(model, step=0)
+    copied.write_weights(model, step=0)
     assert beer(copied) != "Ich möchte ein Bier."
-    assert list(copied.path.glob("ctranslate2-*")) == [copied.converted_folder("int8")] != [before]
+    assert list(copied.path.glob("ctranslate2-*")) == [copied.conversion_folder("int8")] != [before]
 
 
 def test_a_damaged_conversion_or_a_read_only_folder_still_translates(copied, monkeypatch):
-    folder = copied.converted_folder("int8")
-    os.truncate(folder / "model.bin", 1000)
-    assert beer(copied) == "Ich möchte ein Bier."
-    assert (folder / "model.bin").stat().st_size > 1000
+    folder = copied.conversion_folder("int8")
+    intact = (folder / "model.bin").read_bytes()
+    for damaged in intact[:1000], intact[:-9000] + bytes(8000) + intact[-1000:]:
+        (folder / "model.bin").write_bytes(damaged)
+        assert beer(copied) == "Ich möchte ein Bier."
+        assert (folder / "model.bin").read_bytes() == intact
 
     shutil.rmtree(folder)
     make_folder = os.mkdir
@@ -180,7 +186,7 @@ def test_an_export_translates_with_two_libraries_alone(toy_run, tmp_path, cli):
     call = "translate('I want a beer.'), translate('Ich möchte ein Bier.', 'en')"
     assert follow_the_note(tmp_path / "out", call) == "Ich möchte ein Bier. I want a beer.\n"
     with pytest.raises(UserError, match="exists already"):
-        export(RunFolder(toy_run), tmp_path / "out")
+        export(find_model(toy_run), tmp_path / "out")
 
 
 def test_the_toy_task_is_learnt_with_a_word_vocabulary_for_each_side(tmp_path):
@@ -196,5 +202,5 @@ def test_the_toy_task_is_learnt_with_a_word_vocabulary_for_each_side(tmp_path):
     assert sum(
         output == target for output, (_, target) in zip(translations, PAIRS, strict=True)
     ) > 0.9 * len(PAIRS)
-    export(RunFolder(run), tmp_path / "out")
+    export(find_model(run), tmp_path / "out")
     assert follow_the_note(tmp_path / "out", "translate('A tea, please.')") == "Einen Tee, bitte.\n"

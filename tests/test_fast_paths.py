@@ -10,13 +10,15 @@ from torch.nn.functional import cross_entropy
 from tests.models import random_model
 from transformer_cli import train
 from transformer_cli.config import TrainingConfig
-from transformer_cli.corpora.dataset import EncodedCorpus
+from transformer_cli.corpora.dataset import Dataset
+from transformer_cli.corpora.sampler import Place, Sampler, divide
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.vocabulary import BOS
-from transformer_cli.training import kernels, loss, short_attention, step
-from transformer_cli.training.batches import Place, Sampler, divide
+from transformer_cli.text.vocabulary import START
+from transformer_cli.training import kernels, loss, step
 from transformer_cli.training.distributed import Ranks
+from transformer_cli.training.kernels import attention, onednn
+from transformer_cli.training.kernels.dropout import CheapDropout
 from transformer_cli.training.optimizer import Optimizer, orthogonalize
 
 CPU = Ranks(torch.device("cpu"))
@@ -24,7 +26,8 @@ EXAMPLES = np.arange(0, 120, 3)
 
 
 @pytest.fixture
-def run(tiny_config, tmp_path):
+def run(request, tiny_config, tmp_path):
+    tiny_config["model"]["bias"] = getattr(request, "param", False)
     overrides = ["model.dropout=0", "model.tie_embeddings=true", "training.max_steps=1"]
     return RunFolder(train(tiny_config, tmp_path / "run", overrides=overrides))
 
@@ -35,7 +38,7 @@ def plain_loss_and_gradients(model, corpus):
     for example in EXAMPLES:
         source, labels = (corpus.side(np.array([example]), side)[0].tolist() for side in (0, 1))
         logits = model(
-            PackedBatch.from_lists([source]), PackedBatch.from_lists([[BOS, *labels[:-1]]])
+            PackedBatch.from_lists([source]), PackedBatch.from_lists([[START, *labels[:-1]]])
         )
         total += cross_entropy(logits, torch.tensor(labels), label_smoothing=0.1, reduction="sum")
     mean = total / corpus.n_target_tokens(EXAMPLES)
@@ -44,7 +47,14 @@ def plain_loss_and_gradients(model, corpus):
     )
 
 
-def learner_loss_and_gradients(model, corpus, dtype, monkeypatch):
+def traced(model, *_):
+    fast = kernels.for_training(model, torch.device("cuda"), torch.float32)
+    kernels.compile_layers(fast, backend="eager")
+    torch._dynamo.config.suppress_errors = False
+    return fast
+
+
+def trainer_loss_and_gradients(model, corpus, dtype, monkeypatch):
     seen = []
 
     def look(optimizer, learning_rate, scale):
@@ -52,7 +62,7 @@ def learner_loss_and_gradients(model, corpus, dtype, monkeypatch):
         return torch.tensor(True)
 
     monkeypatch.setattr(Optimizer, "step", look)
-    mean = step.Learner(model, corpus, TrainingConfig(), dtype, CPU).learn(EXAMPLES, 0, 0.0)
+    mean = step.Trainer(model, corpus, TrainingConfig(), dtype, CPU).learn(EXAMPLES, 0, 0.0)
     return mean.item(), seen[0]
 
 
@@ -69,8 +79,9 @@ def learner_loss_and_gradients(model, corpus, dtype, monkeypatch):
         ("plain", torch.float16, 0.03),
     ],
 )
+@pytest.mark.parametrize("run", [False, True], ids=["no bias", "bias"], indirect=True)
 def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dtype, tolerance):
-    model, corpus = run.read_model().train(), EncodedCorpus(run, run.read_vocabularies())
+    model, corpus = run.model.read_model().train(), Dataset(run, run.model.tokenizer)
     expected_loss, expected = plain_loss_and_gradients(model, corpus)
     monkeypatch.setattr(loss, "_LOGITS_AT_ONCE", 1)
     passes = []
@@ -84,17 +95,14 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
     if path == "split":
         monkeypatch.setattr(step, "_ACTIVATION_BOUNDS", (0, 300_000))
     if path == "long sentences":
-        monkeypatch.setattr(short_attention, "_LONGEST_SHORT_SENTENCE", 0)
+        monkeypatch.setattr(attention, "_LONGEST_SHORT_SENTENCE", 0)
     if path == "traced":  # as on a GPU, less the code generator
-        monkeypatch.setattr(step, "speed_up", lambda *_: None)
-        for layer in [*model.encoder, *model.decoder]:
-            layer.forward = kernels._compiled_in_training(layer, backend="eager")
-        monkeypatch.setattr("torch._dynamo.config.suppress_errors", False)
+        monkeypatch.setattr(step, "for_training", traced)
     if path == "onednn" and not torch.backends.mkldnn.is_available():
         pytest.skip("this build of torch has no oneDNN")
-    monkeypatch.setattr(kernels, "onednn_is_faster", lambda: path == "onednn")
+    monkeypatch.setattr(onednn, "onednn_is_faster", lambda: path == "onednn")
 
-    actual_loss, actual = learner_loss_and_gradients(model, corpus, dtype, monkeypatch)
+    actual_loss, actual = trainer_loss_and_gradients(model, corpus, dtype, monkeypatch)
     assert actual_loss == pytest.approx(expected_loss, rel=tolerance)
     assert (actual - expected).norm() < tolerance * expected.norm()
     assert (len(passes) > 1) == (path in ("split", "out of memory"))
@@ -104,15 +112,14 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
 def test_cheap_dropout_drops_that_share_independently_and_keeps_the_mean(p):
     torch.manual_seed(0)
     x = torch.ones(100_001, 7, requires_grad=True)
-    y = kernels.CheapDropout(p)(x)
+    y = CheapDropout(p)(x)
     dropped = (y == 0).flatten()
     assert dropped.float().mean() == pytest.approx(p, abs=0.002)
     assert (dropped[1:] & dropped[:-1]).float().mean() == pytest.approx(p * p, abs=0.002)
     assert y.unique().tolist() == pytest.approx([0, 1 / (1 - p)])
     assert torch.equal(torch.autograd.grad(y.sum(), x)[0], y)
-    dropped_next = (kernels.CheapDropout(p)(x) == 0).flatten()
+    dropped_next = (CheapDropout(p)(x) == 0).flatten()
     assert (dropped & dropped_next).float().mean() == pytest.approx(p * p, abs=0.002)
-    assert kernels.CheapDropout(p).eval()(x) is x
 
 
 @pytest.mark.parametrize("shape", [(32, 128), (96, 32)])
@@ -169,14 +176,14 @@ def test_as_many_parts_as_examples_hold_one_each(sizes):
 
 
 def test_a_rank_with_no_example_adds_no_gradient(run):
-    corpus, model = EncodedCorpus(run, run.read_vocabularies()), run.read_model().train()
-    learner = step.Learner(model, corpus, TrainingConfig(), torch.float32, CPU)
-    assert learner._accumulate(EXAMPLES[:0], torch.tensor(1.0)) == 0
-    assert not learner.optimizer.gradients.any()
+    corpus, model = Dataset(run, run.model.tokenizer), run.model.read_model().train()
+    trainer = step.Trainer(model, corpus, TrainingConfig(), torch.float32, CPU)
+    assert trainer._accumulate(EXAMPLES[:0], torch.tensor(1.0)) == 0
+    assert not trainer.optimizer.gradients.any()
 
 
 def test_an_epoch_holds_each_example_by_its_weight_in_even_batches(run):
-    corpus = EncodedCorpus(run, run.read_vocabularies())
+    corpus = Dataset(run, run.model.tokenizer)
     rest = len(corpus.lengths) - 100
     batches = []
     for batch, place in Sampler(corpus, [(100, 2.0), (rest, 1.0)], 200, seed=1).batches_from(

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from tests.models import random_model, random_sentences
+from tests.models import SPECIALS, random_model, random_sentences
 from tests.test_engines import PAIRS, SOURCES
 from tests.test_resume import crash_at
 from transformer_cli import Translator, train
@@ -18,8 +18,10 @@ pytestmark = [pytest.mark.gpu, pytest.mark.skipif(choose_device().type == "cpu",
 @pytest.mark.parametrize("beam", [1, 4])
 def test_search_on_the_gpu_equals_the_cpus(beam):
     model, sources = random_model().float(), random_sentences([3, 9, 1, 6])
-    on_cpu = TorchEngine(model).translate(sources, [9, 5, 7, 12], Search(beam))
-    on_gpu = TorchEngine(model.to(choose_device())).translate(sources, [9, 5, 7, 12], Search(beam))
+    on_cpu = TorchEngine(model, SPECIALS).translate(sources, [9, 5, 7, 12], Search(beam))
+    on_gpu = TorchEngine(model.to(choose_device()), SPECIALS).translate(
+        sources, [9, 5, 7, 12], Search(beam)
+    )
     assert [best.ids for [best] in on_gpu] == [best.ids for [best] in on_cpu]
 
 
@@ -50,4 +52,4 @@ def test_two_gpus_learn_the_toy_task(tmp_path, cli):
     assert (
         cli("train", "--config", "toy", "--devices", 2, "--out", tmp_path / "run").returncode == 0
     )
-    assert RunFolder(tmp_path / "run").read_record("outcome")["best"]["bleu"] > 90
+    assert RunFolder(tmp_path / "run").outcome.read()["best"]["bleu"] > 90

@@ -19,8 +19,8 @@ from transformer_cli.reports.figure import cross_attention_figure
 from transformer_cli.reports.inspection import inspect
 from transformer_cli.reports.inspection_page import inspection_page
 from transformer_cli.reports.terminal import describe
-from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.vocabulary import BOS, EOS, REVERSE
+from transformer_cli.storage.run_folder import find_model
+from transformer_cli.text.vocabulary import END, REVERSE, START
 
 ROOT = Path(__file__).parent.parent
 SENTENCE = "I do not see the small dog."
@@ -28,7 +28,7 @@ SENTENCE = "I do not see the small dog."
 
 @pytest.fixture(scope="module")
 def run(toy_run):
-    return RunFolder(toy_run)
+    return find_model(toy_run)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +53,7 @@ def probabilities(run, found, attention=None):
         for i, layer in enumerate(model.decoder):
             impose(layer.self_attention.heads, attention["decoder"][i])
             impose(layer.cross_attention.heads, attention["cross"][i])
-    sides = found.source.ids, [BOS, *found.target.ids[:-1]]
+    sides = found.source.ids, [START, *found.target.ids[:-1]]
     return model(*(PackedBatch.from_lists([ids]) for ids in sides)).detach().softmax(1)
 
 
@@ -100,10 +100,10 @@ def test_the_steps_are_those_of_translate(toy_run, found):
 
 
 def test_shapes_masks_and_positions(run, found):
-    config, s, t = run.read_config().model, len(found.source.ids), len(found.target.ids)
+    config, s, t = run.read_model().config, len(found.source.ids), len(found.target.ids)
     assert found.shapes["encoder feed-forward, inside"] == (s, config.d_ff)
     assert found.shapes["attention weights, cross"] == (config.n_heads, t, s)
-    assert found.shapes["logits"] == (t, len(run.read_vocabularies().target))
+    assert found.shapes["logits"] == (t, len(run.tokenizer.target))
     assert len(found.shapes) == 13
     assert (found.look_ahead_mask == np.tri(t)).all()
     assert found.padding_mask.sum(1).tolist() == [s, s // 2]
@@ -112,7 +112,7 @@ def test_shapes_masks_and_positions(run, found):
 
 def test_separate_word_vocabularies_and_a_deeper_decoder(tiny_config, tmp_path):
     settings = ["vocab.type=word", "vocab.shared=false", "model.n_decoder_layers=2"]
-    run = RunFolder(train(tiny_config, tmp_path / "run", overrides=settings))
+    run = find_model(train(tiny_config, tmp_path / "run", overrides=settings))
     found = inspect(run, "I see the dog.")
     assert found.source.pieces == ["▁I", "▁see", "▁the", "▁dog", "▁‿.", "</s>"]
     assert [len(layers) for layers in found.attention.values()] == [1, 2, 2]
@@ -123,7 +123,7 @@ def test_the_direction_is_told_from_the_text_unless_given(run):
     told = inspect(run, "Ich möchte ein Bier.")
     assert (told.target.language, told.source.ids[-1]) == ("en", REVERSE)
     given = inspect(run, "Ich möchte ein Bier.", to="de")
-    assert (given.target.language, given.source.ids[-1]) == ("de", EOS)
+    assert (given.target.language, given.source.ids[-1]) == ("de", END)
 
 
 def test_of_several_sentences_the_first_is_followed(run):

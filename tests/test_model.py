@@ -23,7 +23,7 @@ def logits(model, sources, targets):
 
 
 def torch_twin(model):
-    """An nn.Transformer with our weights. Ours has no biases in linear layers, so its are zero."""
+    """An nn.Transformer with our weights. Where ours has no biases, its are zero."""
     config = model.config
     twin = nn.Transformer(
         config.d_model, config.n_heads, config.n_layers, config.decoder_depth, config.d_ff,
@@ -36,25 +36,29 @@ def torch_twin(model):
     twin.encoder.norm, twin.decoder.norm = model.encoder_norm, model.decoder_norm
     layers = [*twin.encoder.layers, *twin.decoder.layers]
     for theirs, ours in zip(layers, [*model.encoder, *model.decoder], strict=True):
-        theirs.self_attn.in_proj_weight.copy_(ours.self_attention.query_key_value.weight)
-        theirs.self_attn.out_proj.weight.copy_(ours.self_attention.output.weight)
-        theirs.linear1.weight.copy_(ours.feed_forward.hidden.weight)
-        theirs.linear2.weight.copy_(ours.feed_forward.output.weight)
+        copy(theirs.self_attn, "in_proj_", ours.self_attention.query_key_value)
+        copy(theirs.self_attn.out_proj, "", ours.self_attention.output)
+        copy(theirs.linear1, "", ours.feed_forward.hidden)
+        copy(theirs.linear2, "", ours.feed_forward.output)
         for i, residual in enumerate(ours.residuals, 1):
-            getattr(theirs, f"norm{i}").load_state_dict(residual.norm.state_dict())
+            copy(getattr(theirs, f"norm{i}"), "", residual.norm)
         if cross := getattr(ours, "cross_attention", None):
-            theirs.multihead_attn.in_proj_weight.copy_(
-                torch.cat([cross.query.weight, cross.key_value.weight])
-            )
-            theirs.multihead_attn.out_proj.weight.copy_(cross.output.weight)
+            copy(theirs.multihead_attn, "in_proj_", cross.query, cross.key_value)
+            copy(theirs.multihead_attn.out_proj, "", cross.output)
     return twin
 
 
+def copy(theirs, prefix, *ours):
+    for name, _ in ours[0].named_parameters():
+        getattr(theirs, prefix + name).copy_(torch.cat([getattr(part, name) for part in ours]))
+
+
 @both_norms
+@pytest.mark.parametrize("bias", [False, True])
 @pytest.mark.filterwarnings("ignore:enable_nested_tensor")
 @torch.no_grad()
-def test_equals_torch_transformer(norm):
-    model = random_model(norm=norm, n_layers=3, n_decoder_layers=2)
+def test_equals_torch_transformer(norm, bias):
+    model = random_model(norm=norm, bias=bias, n_layers=3, n_decoder_layers=2)
     sources, targets = random_sentences([7, 3, 5]), random_sentences([2, 9, 4])
     source, target = (
         pad_sequence(list(map(torch.tensor, s)), batch_first=True) for s in (sources, targets)
@@ -72,6 +76,7 @@ def test_equals_torch_transformer(norm):
         memory_key_padding_mask=source == 0,
     )
     expected = states[target != 0] @ model.projection.weight.T
+    expected += model.projection.bias if bias else 0
     torch.testing.assert_close(logits(model, sources, targets), expected)
 
 

@@ -31,10 +31,13 @@ def free_port():
 def assert_equals_one_process(config, folder):
     alone, together = RunFolder(train(config, folder / "alone")), RunFolder(folder / "ranks")
     torch.testing.assert_close(
-        together.read_model().state_dict(), alone.read_model().state_dict(), atol=1e-4, rtol=0
+        together.model.read_model().state_dict(),
+        alone.model.read_model().state_dict(),
+        atol=1e-4,
+        rtol=0,
     )
-    assert [r.get("tokens") for r in together.read_metrics()] == [
-        r.get("tokens") for r in alone.read_metrics()
+    assert [r.get("tokens") for r in together.metrics.read()] == [
+        r.get("tokens") for r in alone.metrics.read()
     ]
 
 
@@ -73,7 +76,7 @@ def test_a_dying_rank_ends_the_other(arguments, tmp_path, dying):
         subprocess.Popen(command, env=group | {"RANK": i}, stderr=subprocess.PIPE, text=True)
         for i in "01"
     ]
-    wait_until(RunFolder(tmp_path / "ranks").read_metrics, ranks[0])
+    wait_until(RunFolder(tmp_path / "ranks").metrics.read, ranks[0])
     ranks[dying].kill()
     messages = [rank.communicate(timeout=60)[1] for rank in ranks]
     assert ranks[1 - dying].returncode == 1

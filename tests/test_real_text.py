@@ -9,14 +9,17 @@ from tests.test_vocabulary import SENTENCES
 from transformer_cli import InputError, Translator
 from transformer_cli.config import DataConfig, VocabConfig
 from transformer_cli.corpora.alignment import build_lexicon
-from transformer_cli.corpora.augmentation import ExampleMaker
+from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.engines import Hypothesis
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.glossary import Glossary
+from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.loops import without_loops
 from transformer_cli.text.sentences import Sentence, join_line, split_line
 from transformer_cli.text.spans import PLACEHOLDER, PLACEHOLDERS, find_spans, mask_pair
-from transformer_cli.text.vocabulary import Vocabularies, Vocabulary
+from transformer_cli.text.tokenizer import SentencePieceTokenizer
+from transformer_cli.text.vocabulary import Vocabulary
 
 VOCABULARY = Vocabulary.train(SENTENCES, VocabConfig())
 A, B, *_ = PLACEHOLDERS
@@ -81,13 +84,16 @@ class FakeModel:
         texts = VOCABULARY.decode([ids[:-1] for ids in sources])
         self.inputs += texts
         return [
-            [Hypothesis(ids, -1.0)] for ids in VOCABULARY.encode(list(map(self.function, texts)))
+            [Hypothesis(ids, -1.0)]
+            for ids in (list(VOCABULARY.encode(self.function(text))) for text in texts)
         ]
 
 
 def translator(function=lambda text: text):
-    languages = Languages("en", "de", False, length_ratio=1.0, longest_source=32, clues={})
-    return Translator(FakeModel(function), Vocabularies(VOCABULARY, VOCABULARY), languages)
+    forward = Direction("en", "de")
+    languages = Languages({forward: 1.0}, 32, LanguageIdentifier({"en": {}, "de": {}}))
+    tokenizer = SentencePieceTokenizer(VOCABULARY, VOCABULARY, [forward])
+    return Translator(FakeModel(function), tokenizer, languages)
 
 
 @pytest.mark.parametrize("span", SPANS)
@@ -173,7 +179,7 @@ def random_lines(seed):
 def test_a_model_that_copies_returns_every_line_and_never_sees_a_long_one():
     copying, lines = translator(), random_lines(0)
     assert copying.translate(lines) == lines
-    assert max(map(len, VOCABULARY.encode(copying.engine.inputs))) <= 32
+    assert max(len([*VOCABULARY.encode(text)]) for text in copying.engine.inputs) <= 32
 
 
 @pytest.mark.parametrize(
@@ -266,7 +272,7 @@ def test_training_masks_only_what_both_sides_have():
     )
 
 
-def test_lessons_put_a_word_and_its_translation_in_one_slot():
+def test_augmentation_gives_a_word_and_its_translation_one_placeholder():
     pairs = [
         (f"the {a} and the {b}", f"{b.upper()} UND {a.upper()}")
         for a in SENTENCE_WORDS
@@ -276,11 +282,11 @@ def test_lessons_put_a_word_and_its_translation_in_one_slot():
     lexicon = build_lexicon(pairs)
     assert lexicon == {word: word.upper() for word in SENTENCE_WORDS}
     config = DataConfig(source="a", target="b", train="x.tsv")
-    lessons = [
-        e for e in ExampleMaker(config, lexicon, seed=0).examples(pairs) if e[:2] not in pairs
+    augmented = [
+        e for e in Augmenter(config, lexicon, seed=0).examples(pairs) if e[:2] not in pairs
     ]
-    assert sum(B in lesson.source for lesson in lessons) > 5
-    for source, target, _ in lessons:
+    assert sum(B in example.source for example in augmented) > 5
+    for source, target, _ in augmented:
         assert sorted(source.upper().replace("THE", "").replace("AND", "UND").split()) == sorted(
             target.split()
         )

@@ -6,9 +6,9 @@ import pytest
 
 from transformer_cli import ConfigError, RunError, Translator, train
 from transformer_cli.config_file import load_config
-from transformer_cli.corpora.dataset import EncodedCorpus
+from transformer_cli.corpora.dataset import CorpusRecord, Dataset
+from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.training.preparation import CorpusRecord, TextFacts
 from transformer_cli.training.recipe import Recipe
 from transformer_cli.training.schedule import learning_rate_factor
 
@@ -19,7 +19,7 @@ def plan(pairs, speed, *overrides, alphabet=100):
     config = load_config({"data": {"source": "en", "target": "de", "train": "a.tsv"}}, overrides)
     recipe, text = (
         Recipe(config, speed),
-        TextFacts(pairs=pairs, words=24 * pairs, alphabet=alphabet),
+        TextSize(pairs=pairs, words=24 * pairs, alphabet=alphabet),
     )
     tokens = 14 * pairs // recipe.stride(text)
     corpus = CorpusRecord(
@@ -107,10 +107,10 @@ def test_the_held_out_set_shares_no_sentence_with_training(tmp_path):
     run = train_on(
         [(f"the {draw.choice(words)}", f"das {draw.choice(words)}") for _ in range(400)], tmp_path
     )
-    vocabularies, valid = run.read_vocabularies(), run.read_pairs("valid")
-    corpus = EncodedCorpus(run, vocabularies)
+    vocabularies, valid = run.model.tokenizer, run.valid.read()
+    corpus = Dataset(run, vocabularies)
     assert len(valid) == 15
-    for side, vocabulary in enumerate(vocabularies):
+    for side, vocabulary in enumerate([vocabularies.source, vocabularies.target]):
         trained_on = vocabulary.decode(
             [corpus.side([i], side)[0].tolist() for i in range(len(corpus.lengths))]
         )
@@ -123,7 +123,7 @@ def test_two_pairs_in_another_script_are_learnt_by_heart(tmp_path, caplog):
     run = train_on(pairs, tmp_path, target="zh", steps=60)
     translator = Translator.load(run.path)
     assert translator.translate(["I want a beer. Who are you?"]) == ["我想要一杯啤酒。你是谁？"]
-    assert run.read_record("outcome")["best"]["bleu"] == pytest.approx(100)
+    assert run.outcome.read()["best"]["bleu"] == pytest.approx(100)
     assert "validation scores will flatter" in caplog.text
     assert "looks like" not in caplog.text
     translator.translate(["我想要一杯啤酒。你是谁？" * 3])
@@ -133,15 +133,17 @@ def test_two_pairs_in_another_script_are_learnt_by_heart(tmp_path, caplog):
 def test_training_stops_when_validation_stalls(tiny_config, tmp_path):
     overrides = ["training={learning_rate: 1e-12, max_steps: 500, validate_every: 2, patience: 3}"]
     run = RunFolder(train(tiny_config, tmp_path / "run", overrides=overrides))
-    assert run.read_record("outcome")["steps"] == 8
+    assert run.outcome.read()["steps"] == 8
 
 
 def test_fine_tuning_starts_from_the_model_and_leaves_it_alone(toy_run, tiny_config, tmp_path):
-    before = {file: file.read_bytes() for file in toy_run.iterdir() if file.is_file()}
+    before = {file: file.read_bytes() for file in toy_run.rglob("*") if file.is_file()}
     config = {"data": tiny_config["data"], "training": {"max_steps": 3, "init": toy_run}}
     run = RunFolder(train(config, tmp_path / "tuned"))
-    assert run.read_record("outcome")["best"]["bleu"] > 80
-    assert (run.path / "vocab.model").read_bytes() == before[toy_run / "vocab.model"]
+    assert run.outcome.read()["best"]["bleu"] > 80
+    assert (run.model.path / "source.model").read_bytes() == before[
+        toy_run / "model" / "source.model"
+    ]
     with pytest.raises(RunError, match="overwrite the model it starts from"):
         train(config, toy_run, restart=True)
     with pytest.raises(ConfigError, match=r"model\.d_model is 96"):

@@ -8,7 +8,7 @@ from transformer_cli import UserError
 from transformer_cli.reports import tensorboard
 from transformer_cli.reports.history import read_histories
 from transformer_cli.reports.training_page import training_page
-from transformer_cli.storage.run_folder import CONFIG, METRICS, RunFolder
+from transformer_cli.storage.run_folder import RunFolder
 
 
 def live_run(folder, like, metrics=(), **training):
@@ -18,10 +18,10 @@ def live_run(folder, like, metrics=(), **training):
     run.write_config(
         config.model_copy(update={"training": config.training.model_copy(update=training)})
     )
-    for name in "corpus.json", "languages.json":
+    for name in "corpus.json", "train.lengths":
         shutil.copy(like / name, folder)
     for record in metrics:
-        run.append_metrics({"seconds": record["step"] / 2} | record)
+        run.metrics.append({"seconds": record["step"] / 2} | record)
     return folder
 
 
@@ -50,11 +50,11 @@ def test_the_command_reports_what_training_recorded(cli, toy_run, tmp_path):
     run = RunFolder(toy_run)
     for key in "loss", "perplexity", "bleu", "chrf", "learning_rate", "tokens_per_second":
         [curve] = curves(page, key)
-        recorded = [(r["step"], r[key]) for r in run.read_metrics() if key in r]
+        recorded = [(r["step"], r[key]) for r in run.metrics.read() if key in r]
         assert [(point["step"], point["value"]) for point in curve["points"]] == recorded != []
     assert ["State", "finished"] in rows(page, "summary")
     assert ["Languages", "en ↔ de"] in rows(page, "summary")
-    assert f"Kept {run.read_record('corpus')['cleaning']['kept']:,} of" in page.text_content()
+    assert f"Kept {run.corpus.read()['cleaning']['kept']:,} of" in page.text_content()
 
 
 def test_several_runs_get_distinct_names_and_their_differences(toy_run, tmp_path):
@@ -69,7 +69,7 @@ def test_several_runs_get_distinct_names_and_their_differences(toy_run, tmp_path
 
 def test_a_live_run_with_half_a_line_written(toy_run, tmp_path):
     folder = live_run(tmp_path / "live", toy_run, [{"step": 60, "loss": 4.5}])
-    with (folder / METRICS).open("a") as file:
+    with RunFolder(folder).metrics.path.open("a") as file:
         file.write('{"step": 70, "lo')
     page = page_of(folder)
     assert curves(page, "loss")[0]["points"] == [{"step": 60, "seconds": 30, "value": 4.5}]
@@ -104,7 +104,7 @@ def test_a_long_curve_is_averaged_and_infinity_is_left_out(toy_run, tmp_path):
     [
         ([], "transformer report runs/toy"),
         (["nowhere"], "no run in nowhere"),
-        (["--output", CONFIG], "end the name in .html"),
+        (["--output", "config.yaml"], "end the name in .html"),
     ],
 )
 def test_mistakes_are_explained(cli, tmp_path, arguments, advice):
@@ -119,7 +119,7 @@ def test_tensorboard_reads_each_point_once_after_a_second_export(toy_run, tmp_pa
 
     folder = live_run(tmp_path / "run", toy_run, [{"step": 1, "loss": 4.5}])
     tensorboard.write_events(read_histories([folder]), tmp_path / "events")
-    RunFolder(folder).append_metrics({"step": 2, "seconds": 1, "loss": 3.5})
+    RunFolder(folder).metrics.append({"step": 2, "seconds": 1, "loss": 3.5})
     tensorboard.write_events(read_histories([folder]), tmp_path / "events")
     events = EventAccumulator(str(tmp_path / "events/run")).Reload().Tensors("loss")
     assert [(e.step, *e.tensor_proto.float_val) for e in events] == [(1, 4.5), (2, 3.5)]

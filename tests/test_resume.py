@@ -21,12 +21,12 @@ KILLS = int(os.environ.get("KILLS", 4))
 
 
 def weights(run):
-    return (run / "model.safetensors").read_bytes()
+    return (run / "model" / "model.safetensors").read_bytes()
 
 
 def history(run):
     return [
-        {k: v for k, v in r.items() if "second" not in k} for r in RunFolder(run).read_metrics()
+        {k: v for k, v in r.items() if "second" not in k} for r in RunFolder(run).metrics.read()
     ]
 
 
@@ -85,7 +85,7 @@ def test_killed_at_random_moments_a_run_ends_as_if_unbroken(config, tmp_path):
     unbroken = train(config, tmp_path / "unbroken")
     assert weights(train(config, run)) == weights(unbroken)
     assert history(run) == history(unbroken)
-    assert {file.name for file in run.iterdir()} == {file.name for file in unbroken.iterdir()}
+    assert {file.name for file in run.rglob("*")} == {file.name for file in unbroken.rglob("*")}
 
 
 @pytest.mark.parametrize("name", [signal.SIGINT, signal.SIGTERM])
@@ -93,7 +93,7 @@ def test_a_live_run_is_locked_and_a_signal_saves_it(config, tmp_path, name):
     config["training"] = {"max_steps": 10**6}
     run = tmp_path / "run"
     with start(config, run) as process:
-        wait_until(lambda: RunFolder(run).read_metrics(), process)
+        wait_until(lambda: RunFolder(run).metrics.read(), process)
         try:
             with pytest.raises(RunError, match="being trained right now"):
                 train(config, run, restart=True)
@@ -137,9 +137,9 @@ def test_a_full_disk_costs_one_interval(config, tmp_path):
 def inject_nan(monkeypatch, calls):
     real, n_calls, seen = step.backpropagate_loss, iter(range(1, 1000)), []
 
-    def poisoned(states, weight, *rest):
-        seen.append(weight.detach().clone())
-        return real(states * (torch.nan if next(n_calls) in calls else 1), weight, *rest)
+    def poisoned(states, projection, *rest):
+        seen.append(projection.weight.detach().clone())
+        return real(states * (torch.nan if next(n_calls) in calls else 1), projection, *rest)
 
     monkeypatch.setattr(step, "backpropagate_loss", poisoned)
     return seen
@@ -147,7 +147,7 @@ def inject_nan(monkeypatch, calls):
 
 def test_a_step_that_is_not_finite_moves_no_weight(config, tmp_path, monkeypatch, caplog):
     before_step = inject_nan(monkeypatch, [4])
-    model = RunFolder(train(config, tmp_path / "run")).read_model()
+    model = RunFolder(train(config, tmp_path / "run")).model.read_model()
     assert [torch.equal(a, b) for a, b in pairwise(before_step[2:6])] == [
         False,
         True,
@@ -171,20 +171,20 @@ def test_a_time_budget_counts_what_was_spent_before(config, tmp_path):
     config["training"] = {"max_minutes": 10, "checkpoint_every": 1}
     run, seen = tmp_path / "run", []
     crash_at(config, run, 3)
-    tensors, state = RunFolder(run).read_checkpoint()
-    RunFolder(run).write_checkpoint(tensors, state | {"seconds": 600})
+    tensors, state = RunFolder(run).checkpoints.read()
+    RunFolder(run).checkpoints.write(tensors, state | {"seconds": 600})
     train(config, run, on_progress=seen.append)
     assert [(progress.step, progress.done) for progress in seen] == [(3, 1)]
 
 
 def test_a_finished_run_is_left_alone(config, tmp_path, caplog):
     run = train(config, tmp_path / "run")
-    written = (run / "model.safetensors").stat().st_mtime_ns
+    written = (run / "model" / "model.safetensors").stat().st_mtime_ns
     with caplog.at_level("INFO"):
         train(config, run)
         train(run / "config.yaml")
     assert caplog.text.count(f"--init {run}") == 2
-    assert (run / "model.safetensors").stat().st_mtime_ns == written
+    assert (run / "model" / "model.safetensors").stat().st_mtime_ns == written
 
 
 def test_other_settings_or_data_are_named_and_change_nothing(config, tmp_path):
@@ -202,7 +202,9 @@ def test_other_settings_or_data_are_named_and_change_nothing(config, tmp_path):
 def test_restart_replaces_only_what_a_run_wrote_and_only_once_the_input_is_good(config, tmp_path):
     run = train(config, tmp_path / "run")
     before = weights(run)
-    (run / "notes.txt").write_text("mine")
+    mine = ["notes.txt", "checkpoint-best.safetensors", "model/ctranslate2-int8-exported"]
+    for name in mine:
+        (run / name).write_text("mine")
     (tmp_path / "empty.tsv").touch()
     with pytest.raises(TransformerError, match="no sentence pairs"):
         train(config, run, overrides=[f"data.train={tmp_path / 'empty.tsv'}"], restart=True)
@@ -212,9 +214,9 @@ def test_restart_replaces_only_what_a_run_wrote_and_only_once_the_input_is_good(
 
     encoded = (run / "train.tokens").stat().st_mtime_ns
     train(config, run, overrides=["model.d_ff=64"], restart=True)
-    assert RunFolder(run).read_model().config.d_ff == 64
+    assert RunFolder(run).model.read_model().config.d_ff == 64
     assert (run / "train.tokens").stat().st_mtime_ns == encoded
-    assert (run / "notes.txt").read_text() == "mine"
+    assert [(run / name).read_text() for name in mine] == ["mine"] * 3
 
 
 def test_a_model_copied_without_its_training_files_is_not_overwritten(config, tmp_path):
@@ -235,9 +237,10 @@ def test_a_copy_of_a_runs_config_does_not_make_its_folder_a_run(config, tmp_path
 
 
 @pytest.mark.parametrize(
-    "name", ["config.yaml", "languages.json", "test.jsonl", "model.safetensors"]
+    "name", ["config.yaml", "model/model.json", "test.jsonl", "model/model.safetensors"]
 )
 def test_a_users_own_file_is_never_overwritten(config, tmp_path, name):
+    (tmp_path / "model").mkdir()
     (tmp_path / name).write_text("mine")
     with pytest.raises(RunError, match="which no run wrote"):
         train(config, tmp_path, restart=True)

@@ -5,12 +5,12 @@ from itertools import product
 import pytest
 import torch
 
-from tests.models import FIRST_WORD, random_model, random_sentences
+from tests.models import FIRST_WORD, SPECIALS, random_model, random_sentences
 from transformer_cli.engines import Search
 from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.engines.search import top_k
 from transformer_cli.model.packed_batch import PackedBatch
-from transformer_cli.text.vocabulary import BOS, EOS
+from transformer_cli.text.vocabulary import END, START
 
 LENGTHS = [3, 9, 1, 6, 6, 12, 2, 4, 8, 5, 7, 3]
 LIMITS = [2 + length for length in LENGTHS]
@@ -19,7 +19,7 @@ LIMITS = [2 + length for length in LENGTHS]
 @torch.no_grad()
 def log_probs(model, source, written):
     return model(
-        PackedBatch.from_lists([source]), PackedBatch.from_lists([[BOS, *written]])
+        PackedBatch.from_lists([source]), PackedBatch.from_lists([[START, *written]])
     ).log_softmax(1)
 
 
@@ -31,8 +31,8 @@ def slow_greedy(model, source, limit):
     written = []
     while len(written) < limit:
         scores = log_probs(model, source, written)[-1]
-        allowed = [*range(FIRST_WORD, len(scores)), *([EOS] if written else [])]
-        if (token := max(allowed, key=scores.__getitem__)) == EOS:
+        allowed = [*range(FIRST_WORD, len(scores)), *([END] if written else [])]
+        if (token := max(allowed, key=scores.__getitem__)) == END:
             break
         written.append(token)
     return written
@@ -56,7 +56,7 @@ def model():
 
 def test_beam_of_one_equals_greedy(model):
     sources = random_sentences(LENGTHS, 12)
-    found = TorchEngine(model).translate(sources, LIMITS, Search(beam=1))
+    found = TorchEngine(model, SPECIALS).translate(sources, LIMITS, Search(beam=1))
     assert [best.ids for [best] in found] == [
         slow_greedy(model, s, n) for s, n in zip(sources, LIMITS, strict=True)
     ]
@@ -65,7 +65,7 @@ def test_beam_of_one_equals_greedy(model):
 @pytest.mark.parametrize("beam", [1, 4])
 def test_batched_equals_one_at_a_time(model, beam):
     engine, search, sources = (
-        TorchEngine(model),
+        TorchEngine(model, SPECIALS),
         Search(beam, n_best=beam),
         random_sentences(LENGTHS, 12),
     )
@@ -84,7 +84,7 @@ def test_wide_beam_equals_brute_force(seed, length_penalty):
     scored = []
     for length in range(1, limit + 1):
         for words in product(range(FIRST_WORD, size), repeat=length):
-            tokens = [*words, EOS][:limit]
+            tokens = [*words, END][:limit]
             scored.append(
                 (
                     log_probability(model, source, tokens) / len(tokens) ** length_penalty,
@@ -92,7 +92,7 @@ def test_wide_beam_equals_brute_force(seed, length_penalty):
                 )
             )
     scores, expected = zip(*sorted(scored, reverse=True)[:10], strict=True)
-    [found] = TorchEngine(model).translate(
+    [found] = TorchEngine(model, SPECIALS).translate(
         [source], [limit], Search(len(scored), 10, length_penalty)
     )
     assert [h.ids for h in found] == list(expected)
@@ -100,9 +100,10 @@ def test_wide_beam_equals_brute_force(seed, length_penalty):
 
 
 def test_scoring_equals_the_plain_forward_pass(model):
-    sources, targets = random_sentences([4, 9, 2], 12), random_sentences([6, 0, 3], 12)
-    expected = [log_probability(model, s, [*t, EOS]) for s, t in zip(sources, targets, strict=True)]
-    assert TorchEngine(model).score(sources, targets) == pytest.approx(expected, abs=1e-4)
+    sources = random_sentences([4, 9, 2], 12)
+    targets = [[*target, END] for target in random_sentences([6, 0, 3], 12)]
+    expected = [log_probability(model, s, t) for s, t in zip(sources, targets, strict=True)]
+    assert TorchEngine(model, SPECIALS).score(sources, targets) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("beam", [1, 3])
@@ -113,7 +114,7 @@ def test_source_work_is_done_once_and_finished_sentences_leave(model, beam):
         module.register_forward_hook(lambda _, inputs, __, seen=seen: seen.append(len(inputs[0])))
         for module, seen in zip(modules, rows.values(), strict=True)
     ]
-    TorchEngine(model).translate(random_sentences(LENGTHS, 12), LIMITS, Search(beam))
+    TorchEngine(model, SPECIALS).translate(random_sentences(LENGTHS, 12), LIMITS, Search(beam))
     for hook in hooks:
         hook.remove()
     assert rows["encoder"] == rows["keys"] == [sum(LENGTHS)]

@@ -2,22 +2,24 @@ import random
 
 import numpy as np
 import pytest
+from sentencepiece import SentencePieceProcessor
 
 from tests.conftest import DATA
 from transformer_cli import ConfigError
 from transformer_cli.config import VocabConfig
 from transformer_cli.corpora.augmentation import Example
-from transformer_cli.corpora.dataset import EncodedCorpus, append_examples
+from transformer_cli.corpora.dataset import Dataset, append_examples
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import normalize
 from transformer_cli.text.spans import PLACEHOLDERS
+from transformer_cli.text.tokenizer import MAX_TOKENS, SentencePieceTokenizer
 from transformer_cli.text.vocabulary import (
-    EOS,
-    MAX_TOKENS,
+    END,
     REVERSE,
     UNKNOWN,
-    Vocabularies,
     Vocabulary,
+    _escape,
 )
 
 SENTENCES = (DATA / "valid.tsv").read_text(encoding="utf-8").replace("\t", "\n").splitlines()
@@ -51,12 +53,16 @@ AWKWARD = [
 ]
 
 
+def encode(vocabulary, texts):
+    return [list(vocabulary.encode(text)) for text in texts]
+
+
 @pytest.mark.parametrize("kind", ["bpe", "unigram", "char"])
 def test_encoding_then_decoding_returns_the_text(kind):
     vocabulary, draw = Vocabulary.train(SENTENCES, VocabConfig(type=kind)), random.Random(0)
     texts = [normalize("".join(draw.choices(AWKWARD, k=draw.randrange(8)))) for _ in range(1000)]
     texts += [normalize("".join(chr(draw.randrange(0xD800)) for _ in range(9))) for _ in range(300)]
-    encoded = vocabulary.encode(texts)
+    encoded = encode(vocabulary, texts)
     assert vocabulary.decode(encoded) == texts
     assert min(min(ids) for ids in encoded if ids) > REVERSE
 
@@ -66,24 +72,26 @@ def test_examples_stored_word_by_word_have_the_ids_of_whole_sentences(kind, tmp_
     vocabulary, draw = Vocabulary.train(SENTENCES, VocabConfig(type=kind)), random.Random(0)
     parts = [*AWKWARD, *PLACEHOLDERS, *" ".join(SENTENCES[:3]).split(), *" " * 10]
     texts = [normalize("".join(draw.choices(parts, k=draw.randrange(12)))) for _ in range(1000)]
-    sources, targets, reverse = texts[::2], texts[1::2], draw.choices([False, True], k=500)
-    too_long = Example("Bier " * MAX_TOKENS + "Bier", "Bier", False)
-    run, vocabularies = RunFolder(tmp_path), Vocabularies(vocabulary, vocabulary)
-    examples = [too_long, *map(Example, sources, targets, reverse)]
-    assert append_examples(run, examples, vocabularies) == 500
+    forward = Direction("en", "de")
+    tokenizer = SentencePieceTokenizer(vocabulary, vocabulary, [forward, forward.reversed()])
+    directions = [forward] * 250 + [forward.reversed()] * 250
+    too_long = Example("Bier " * MAX_TOKENS + "Bier", "Bier", forward)
+    examples = [too_long, *map(Example, texts[::2], texts[1::2], directions)]
+    assert append_examples(RunFolder(tmp_path), examples, tokenizer) == 500
 
-    corpus = EncodedCorpus(run, vocabularies)
-    for side, sentences, ends in (0, sources, reverse), (1, targets, [False] * 500):
-        ids, lengths = corpus.side(np.arange(500), side)
+    dataset = Dataset(RunFolder(tmp_path), tokenizer)
+    whole = SentencePieceProcessor(model_proto=vocabulary.serialized).encode
+    for side, ends in enumerate([[END] * 250 + [REVERSE] * 250, [END] * 500]):
+        ids, lengths = dataset.side(np.arange(500), side)
         assert [part.tolist() for part in np.split(ids, lengths.cumsum()[:-1])] == [
-            [*whole, REVERSE if end else EOS]
-            for whole, end in zip(vocabulary.encode(sentences), ends, strict=True)
+            [*whole(_escape(text, kind == "word")), end]
+            for text, end in zip(texts[side::2], ends, strict=True)
         ]
 
 
 def test_no_token_can_break_a_line():
     vocabulary = Vocabulary.train(SENTENCES, VocabConfig())
-    word = vocabulary.encode(["Bier"])[0]
+    word = encode(vocabulary, ["Bier"])[0]
     texts = vocabulary.decode([[*word, token, *word] for token in range(len(vocabulary))])
     assert {len(text.splitlines()) for text in texts} == {1}
 
@@ -91,8 +99,8 @@ def test_no_token_can_break_a_line():
 def test_a_word_vocabulary_splits_punctuation_off():
     texts = ["A beer.", "A beer, please.", "It's a (very) well-made „beer“ - no?!"]
     vocabulary = Vocabulary.train(texts, VocabConfig(type="word"))
-    [beer], [unknown] = vocabulary.encode(["beer", "wine"])
-    encoded = vocabulary.encode(texts)
+    [beer], [unknown] = encode(vocabulary, ["beer", "wine"])
+    encoded = encode(vocabulary, texts)
     assert all(beer in ids for ids in encoded)
     assert [len(ids) for ids in encoded[:2]] == [3, 5]
     assert vocabulary.decode(encoded) == texts

@@ -13,21 +13,26 @@ from typing import TYPE_CHECKING, Any
 from transformer_cli.errors import ConfigError, InputError, RunError, TransformerError, UserError
 
 if TYPE_CHECKING:
+    from transformer_cli.evaluation.evaluate import Evaluation, compare, evaluate
     from transformer_cli.training.job import train
     from transformer_cli.translation.translator import Translation, Translator
 
 __all__ = [
     "ConfigError",
+    "Evaluation",
     "InputError",
     "RunError",
     "TransformerError",
     "Translation",
     "Translator",
     "UserError",
+    "compare",
+    "evaluate",
     "train",
 ]
 
 _LAZY = {
+    **dict.fromkeys(["Evaluation", "compare", "evaluate"], "evaluation.evaluate"),
     "train": "training.job",
     "Translation": "translation.translator",
     "Translator": "translation.translator",

@@ -1,5 +1,6 @@
 """Every setting, with its type, range and default."""
 
+import os
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
@@ -13,6 +14,8 @@ from pydantic import (
     PositiveInt,
     model_validator,
 )
+
+from transformer_cli.text.direction import Direction
 
 SELF_CONTAINED_SUFFIXES = {".tsv", ".csv", ".tmx", ".json", ".jsonl", ".zip", ".parquet", ".xlsx"}
 
@@ -34,8 +37,18 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | dict | PurePath) else value
 
 
+def holds_pairs(value: Any) -> bool:
+    """Whether this is a list of (sentence, translation) tuples, rather than of file names."""
+    first = value[0] if isinstance(value, list) and value else None
+    if not isinstance(first, tuple) or len(first) != 2 or not isinstance(first[0], str):
+        return False
+    return not (is_url(first[0]) or os.path.isfile(first[0]))  # noqa: PTH113
+
+
 def _as_corpora(value: Any) -> Any:
     """Group bare file names: a table is a corpus by itself, any other two files are aligned."""
+    if holds_pairs(value):
+        return [{"pairs": value}]
     if not isinstance(entries := _as_list(value), list | tuple):
         return [] if value is None else value
     corpora: list[Any] = []
@@ -64,16 +77,23 @@ class Section(BaseModel):
 
 
 class Corpus(Section):
-    """One file of pairs, or two line-aligned files with the source first."""
+    """One file of pairs, two line-aligned files with the source first, or pairs in memory."""
 
-    files: Annotated[list[File], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
+    files: Annotated[list[File], BeforeValidator(_as_list), Field(max_length=2)] = []
+    pairs: list[tuple[str, str]] | None = Field(default=None, exclude=True, repr=False)
     sha256: Annotated[list[Checksum], BeforeValidator(_as_list)] = []
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = Field(default=None)
     encoding: str | None = None
     weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
 
+    @property
+    def name(self) -> str:
+        return " and ".join(self.files) or "the pairs in memory"
+
     @model_validator(mode="after")
-    def _one_checksum_a_file(self) -> Self:
+    def _one_origin(self) -> Self:
+        if self.files and self.pairs is not None:
+            raise ValueError("give files or pairs, not both")
         if self.sha256 and len(self.sha256) != len(self.files):
             raise ValueError("give one sha256 for each file")
         return self
@@ -90,6 +110,11 @@ class DataConfig(Section):
     train: Annotated[Corpora, Field(min_length=1)]
     valid: Corpora = []
     test: Corpora = []
+
+    @property
+    def directions(self) -> list[Direction]:
+        forward = Direction(self.source, self.target)
+        return [forward, forward.reversed()] if self.both_directions else [forward]
 
     @model_validator(mode="after")
     def _two_languages(self) -> Self:
@@ -114,6 +139,7 @@ class ModelConfig(Section):
     ff_dropout: Share = 0.0
     norm: Literal["post", "pre"] = "post"
     tie_embeddings: bool = False
+    bias: bool = False
 
     @property
     def decoder_depth(self) -> int:

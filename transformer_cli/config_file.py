@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from transformer_cli.config import (
     Config,
+    Corpora,
     Corpus,
     DataConfig,
     ModelConfig,
     Section,
     TrainingConfig,
     VocabConfig,
+    holds_pairs,
     is_url,
 )
 from transformer_cli.errors import ConfigError
@@ -72,6 +74,14 @@ def load_config(source: str | Path | Mapping[str, Any], overrides: Iterable[str]
         return Config.model_validate(_anchored(settings, Path.cwd()))
     except ValidationError as error:
         raise ConfigError("\n".join(origin + line for line in _explain(error.errors()))) from None
+
+
+def load_corpora(value: Any) -> list[Corpus]:
+    """Corpora from any form that `data.train` may have."""
+    try:
+        return TypeAdapter(Corpora).validate_python(value)
+    except ValidationError as error:
+        raise ConfigError("\n".join(_explain(error.errors(), "data", "test"))) from None
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -137,7 +147,7 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Make every path absolute."""
 
     def anchor(value: Any) -> Any:
-        if isinstance(value, list | tuple):
+        if isinstance(value, list | tuple) and not holds_pairs(value):
             return [anchor(item) for item in value]
         if isinstance(value, dict) and "files" in value:
             return value | {"files": anchor(value["files"])}
@@ -152,11 +162,11 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     return settings
 
 
-def _explain(errors: list[ErrorDetails]) -> Iterator[str]:
+def _explain(errors: list[ErrorDetails], *within: str) -> Iterator[str]:
     # A misspelt key is also a missing one; the misspelling is the news.
     unknown = [error for error in errors if error["type"] == "extra_forbidden"]
     for error in (unknown or errors)[:5]:
-        names = [part for part in error["loc"] if isinstance(part, str)]
+        names = [part for part in (*within, *error["loc"]) if isinstance(part, str)]
         key = ".".join(names)
         if unknown:
             yield f"unknown key '{key}'; {_suggest(names)}"

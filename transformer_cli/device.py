@@ -1,7 +1,5 @@
-"""Which device, precision and allocator settings this machine gets."""
+"""Which device and precision this machine gets."""
 
-import ctypes
-import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,13 +33,6 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     if device.type == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16")):
         return torch.bfloat16
     return torch.float32
-
-
-def onednn_is_faster() -> bool:
-    """torch's default library, MKL, leaves AVX-512 unused in float32 on AMD processors."""
-    features = torch.cpu.get_capabilities()
-    is_amd = "AMD" in str(features.get("cpu_name"))
-    return is_amd and bool(features.get("avx512_f")) and torch.backends.mkldnn.is_available()
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
@@ -86,12 +77,3 @@ def using_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning large blocks to the kernel, only to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**30)
-        libc.mallopt(mmap_threshold, 2**25)  # the most that glibc accepts

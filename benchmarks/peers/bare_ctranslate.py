@@ -9,9 +9,9 @@ import sentencepiece
 
 
 def main() -> None:
-    model, vocabulary, source, output = sys.argv[1:5]
-    beam, batch_tokens, workers, threads = map(int, sys.argv[5:])
-    pieces = sentencepiece.SentencePieceProcessor(vocabulary)
+    model, *vocabularies, source, output = sys.argv[1:6]
+    beam, batch_tokens, workers, threads = map(int, sys.argv[6:])
+    pieces, target_pieces = map(sentencepiece.SentencePieceProcessor, vocabularies)
     translator = ctranslate2.Translator(
         model, compute_type="int8", inter_threads=workers, intra_threads=threads
     )
@@ -30,7 +30,7 @@ def main() -> None:
             batch, beam_size=beam, max_decoding_length=2 * length + 6, asynchronous=True
         )
         results.update(zip(rows, pending, strict=True))
-    texts = pieces.decode([results[i].result().hypotheses[0] for i in range(len(sources))])
+    texts = target_pieces.decode([results[i].result().hypotheses[0] for i in range(len(sources))])
     Path(output).write_text("".join(f"{text}\n" for text in texts), encoding="utf-8")
 
 

@@ -9,24 +9,23 @@ from torch import Tensor, nn
 
 from benchmarks.job import Shape
 from benchmarks.peers.eole import model_settings
-from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.vocabulary import BOS, EOS, PAD, UNKNOWN
+from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.text.vocabulary import END, PAD, START, UNKNOWN
 
-SPECIALS = {"pad_token": PAD, "unk_token": UNKNOWN, "bos_token": BOS, "eos_token": EOS}
+SPECIALS = {"pad_token": PAD, "unk_token": UNKNOWN, "bos_token": START, "eos_token": END}
 
 Weights = Iterator[tuple[str, Tensor]]
 
 
-def write(run: RunFolder, shape: Shape, folder: Path) -> None:
-    vocabulary = run.read_vocabularies().source
-    pieces = vocabulary.pieces(range(len(vocabulary)))
+def write(model_folder: ModelFolder, shape: Shape, folder: Path) -> None:
+    pieces = model_folder.tokenizer.source_pieces
     specials = {name: pieces[token] for name, token in SPECIALS.items()}
     vocab = {"src": pieces, "tgt": pieces, "specials": specials}
     model = model_settings(shape) | {"generator_bias": False}
     config = {"model": model, "share_vocab": True, "src_vocab": ""}
     (folder / "vocab.json").write_text(json.dumps(vocab))
     (folder / "config.json").write_text(json.dumps(config))
-    weights = {name: weight.detach().clone() for name, weight in _model(run.read_model())}
+    weights = {name: weight.detach().clone() for name, weight in _model(model_folder.read_model())}
     save_file(weights, folder / "model.00.safetensors")
 
 

@@ -7,7 +7,7 @@ from tests.test_inspect import SENTENCE, with_pieces
 from tests.test_report import live_run, validation
 from transformer_cli.reports.inspection import inspect
 from transformer_cli.reports.inspection_page import inspection_page
-from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.storage.run_folder import find_model
 
 pytestmark = pytest.mark.browser
 
@@ -39,7 +39,7 @@ def point_at(browser, element, across, down):
 
 @pytest.fixture(scope="module")
 def found(toy_run):
-    return inspect(RunFolder(toy_run), SENTENCE)
+    return inspect(find_model(toy_run), SENTENCE)
 
 
 @pytest.fixture(scope="module")

@@ -7,40 +7,35 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from itertools import accumulate, chain, islice
 from pathlib import Path
-
-import click
+from typing import TYPE_CHECKING, Annotated
 
 from transformer_cli.cli import options
-from transformer_cli.corpora.cleaning import Cleaner, Summary
+from transformer_cli.cli.options import argument, option
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.storage.atomic import writing_text
 from transformer_cli.text.normalize import Pair
+
+if TYPE_CHECKING:
+    from transformer_cli.corpora.cleaning import Summary
 
 FIRST_PAIRS = 3
 SHOWN_CHARACTERS = 160
 
 
-@click.command()
-@click.argument("files", metavar="CORPUS...", nargs=-1, required=True)
-@click.option("--from", "source", required=True, metavar="LANG", help="The source language.")
-@click.option("--to", "target", required=True, metavar="LANG", help="The target language.")
-@options.columns
-@options.encoding
-@click.option(
-    "--output", type=options.PATH, metavar="FILE", help="Write the kept pairs as JSON Lines."
-)
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def corpus(
-    files: tuple[str, ...],
-    source: str,
-    target: str,
-    columns: str | None,
-    encoding: str | None,
-    output: Path | None,
-    as_json: bool,
+    files: Annotated[list[str], argument("CORPUS...")],
+    source: Annotated[str, option("--from LANG", "The source language.")],
+    target: Annotated[str, option("--to LANG", "The target language.")],
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
+    output: Annotated[
+        Path | None, option("--output FILE", "Write the kept pairs as JSON Lines.")
+    ] = None,
+    as_json: Annotated[bool, option("--json", "Print the report as JSON.")] = False,
 ) -> None:
     """Show how a corpus is read and what cleaning drops from it."""
     from transformer_cli.config import SELF_CONTAINED_SUFFIXES, format_suffix
+    from transformer_cli.corpora.cleaning import Cleaner
     from transformer_cli.corpora.reading import read_pairs
 
     if source.lower() == target.lower():
@@ -59,7 +54,7 @@ def corpus(
 
     def kept_pairs() -> Iterator[Pair]:
         for entry in options.corpora(files, columns, encoding):
-            name, pairs = " and ".join(entry.files), read_pairs(entry, source, target)
+            name, pairs = entry.name, read_pairs(entry, source, target)
             first_pairs[name] = list(islice(pairs, FIRST_PAIRS))
             if not first_pairs[name]:
                 raise InputError(f"found no sentence pairs in {name}; is it empty?")
@@ -97,7 +92,7 @@ def _statistics(counts: Counter[int]) -> dict[str, int]:
 
 def _print_report(
     first_pairs: dict[str, list[Pair]],
-    summary: Summary,
+    summary: "Summary",
     statistics: dict[str, dict[str, int]],
     languages: Pair,
 ) -> None:

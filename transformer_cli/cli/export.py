@@ -1,24 +1,22 @@
-"""`transformer export`: write a model that other programs can load."""
+"""`transformer export`: write a model folder to share."""
 
 import logging
 from pathlib import Path
-
-import click
+from typing import Annotated
 
 from transformer_cli.cli import options
+from transformer_cli.cli.options import option
 
 log = logging.getLogger(__name__)
 
 
-@click.command()
-@options.model
-@click.option(
-    "--output", type=options.PATH, required=True, metavar="DIR", help="A new or empty folder."
-)
-def export(model: Path | None, output: Path) -> None:
-    """Write a model that runs on CTranslate2 and SentencePiece alone."""
+def export(
+    output: Annotated[Path, option("--output DIR", "A new or empty folder.")],
+    model: options.Model = None,
+) -> None:
+    """Write a model folder to share, which plain CTranslate2 can use too."""
     from transformer_cli.engines.export import export as write
-    from transformer_cli.storage.run_folder import RunFolder
+    from transformer_cli.storage.run_folder import find_model
 
-    write(RunFolder.trained(model), output)
+    write(find_model(options.one_model(model)), output)
     log.info(f"Exported. {output / 'README.md'} shows how to translate with it.")

@@ -3,39 +3,40 @@
 import logging
 import shutil
 from pathlib import Path
-
-import click
+from typing import Annotated
 
 from transformer_cli.cli import options
+from transformer_cli.cli.options import argument, option
 from transformer_cli.errors import UserError
 from transformer_cli.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
 
 
-@click.command()
-@click.argument("text")
-@options.model
-@click.option(
-    "--output",
-    type=options.PATH,
-    metavar="FILE",
-    help="Write a page to explore (.html) or a picture of the attention (.png, .svg).",
-)
-@options.to
-def inspect(text: str, model: Path | None, output: Path | None, to: str | None) -> None:
+def inspect(
+    text: Annotated[str, argument("TEXT")],
+    model: options.Model = None,
+    output: Annotated[
+        Path | None,
+        option(
+            "--output FILE",
+            "Write a page to explore (.html) or a picture of the attention (.png, .svg).",
+        ),
+    ] = None,
+    to: options.To = None,
+) -> None:
     """Follow one sentence through a model, stage by stage."""
     file_format = output.suffix[1:].lower() if output else "text"
     if output and file_format not in ("html", "png", "svg"):
         raise UserError(f"--output {output}: end the name in .html, .png or .svg")
 
-    from transformer_cli.storage.run_folder import RunFolder
+    from transformer_cli.storage.run_folder import find_model
 
-    run = RunFolder.trained(model)
+    folder = find_model(options.one_model(model))
 
     from transformer_cli.reports import inspection
 
-    found = inspection.inspect(run, options.utf8(text), to)
+    found = inspection.inspect(folder, options.utf8(text), to)
     if output is None:
         from transformer_cli.reports.terminal import describe
 

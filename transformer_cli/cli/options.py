@@ -1,11 +1,10 @@
 """Options that several commands share."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import click
+import typer
 
 from transformer_cli.errors import InputError, UserError
 
@@ -13,57 +12,56 @@ if TYPE_CHECKING:
     from transformer_cli.config import Corpus
     from transformer_cli.translation.translator import Terms
 
-PATH = click.Path(path_type=Path, readable=False)  # our own messages say more
 
-model = click.option(
-    "--model",
-    type=PATH,
-    metavar="DIR",
-    help="A run folder. Default: $TRANSFORMER_MODEL, else the latest under ./runs.",
-)
-to = click.option("--to", metavar="LANG", help="The language wanted. Default: told from the input.")
-columns = click.option(
-    "--columns",
-    metavar="A,B",
-    help="A table's source and target columns, by name or by number from 1.",
-)
-encoding = click.option("--encoding", metavar="NAME", help="The text's encoding, if not UTF-8.")
+def option(usage: str, explanation: str, **settings: Any) -> Any:
+    """`usage` is as --help shows it, such as `--beam N`."""
+    name, _, metavar = usage.partition(" ")
+    settings |= {"show_default": False, "readable": False}  # our own words say more
+    return typer.Option(name, metavar=metavar or None, help=explanation, **settings)
 
-_DECODING = [
-    click.option(
-        "--beam", type=int, metavar="N", help="Search with N hypotheses. Default: greedy."
+
+def argument(usage: str) -> Any:
+    return typer.Argument(metavar=usage, show_default=False, readable=False, hidden=True)
+
+
+Model = Annotated[
+    list[str] | None,
+    option(
+        "--model MODEL", "A run or model folder. Default: $TRANSFORMER_MODEL, else the latest run."
     ),
-    click.option(
-        "--length-penalty",
-        default=1.0,
-        metavar="X",
-        help="With a beam, above the default of 1 favours longer translations.",
+]
+Source = Annotated[str | None, option("--from LANG", "The language of the text.")]
+To = Annotated[str | None, option("--to LANG", "The language wanted.")]
+Columns = Annotated[
+    str | None,
+    option("--columns A,B", "A table's source and target columns, by name or by number from 1."),
+]
+Encoding = Annotated[str | None, option("--encoding NAME", "The text's encoding, if not UTF-8.")]
+Beam = Annotated[int | None, option("--beam N", "Search with N hypotheses. Default: greedy.")]
+LengthPenalty = Annotated[
+    float,
+    option(
+        "--length-penalty X", "With a beam, above the default of 1 favours longer translations."
     ),
-    click.option(
-        "--glossary",
-        type=PATH,
-        metavar="FILE",
-        help="A table of terms and the translations that they must get.",
-    ),
-    click.option(
-        "--engine",
-        type=click.Choice(["auto", "torch", "ctranslate2"]),
-        default="auto",
-        help="Default: torch on a CUDA GPU, else ctranslate2.",
-    ),
-    click.option(
-        "--precision",
-        type=click.Choice(["auto", "float32", "bfloat16", "int8"]),
-        default="auto",
-        help="Default: the engine's fastest.",
-    ),
+]
+Glossary = Annotated[
+    Path | None,
+    option("--glossary FILE", "A table of terms and the translations that they must get."),
+]
+Engine = Annotated[
+    Literal["auto", "torch", "ctranslate2"],
+    option("--engine", "Default: torch on a CUDA GPU, else ctranslate2."),
+]
+Precision = Annotated[
+    Literal["auto", "float32", "bfloat16", "int8"],
+    option("--precision", "Default: the engine's fastest."),
 ]
 
 
-def decoding(command: Any) -> Any:
-    for option in reversed(_DECODING):
-        command = option(command)
-    return command
+def one_model(models: list[str] | None) -> str | None:
+    if models and len(models) > 1:
+        raise UserError(f"--model is given {len(models)} times, but this command takes one model")
+    return models[0] if models else None
 
 
 def utf8(argument: str) -> str:
@@ -76,11 +74,11 @@ def utf8(argument: str) -> str:
         ) from None
 
 
-def corpora(files: Iterable[str], columns: str | None, encoding: str | None) -> "list[Corpus]":
+def corpora(
+    files: Iterable[str] | None, columns: str | None, encoding: str | None
+) -> "list[Corpus]":
     """The corpora that a command's file arguments make up."""
-    from pydantic import TypeAdapter
-
-    from transformer_cli.config import Corpora
+    from transformer_cli.config_file import load_corpora
 
     options: dict[str, Any] = {"encoding": encoding}
     if columns is not None:
@@ -89,18 +87,15 @@ def corpora(files: Iterable[str], columns: str | None, encoding: str | None) -> 
             raise UserError(
                 f"--columns {columns}: give two, as in --columns 1,3 or --columns src,ref"
             )
-    return [
-        corpus.model_copy(update=options)
-        for corpus in TypeAdapter(Corpora).validate_python(list(files))
-    ]
+    return [corpus.model_copy(update=options) for corpus in load_corpora(list(files or ()))]
 
 
-def terms(path: Path | None, encoding: str | None) -> "Terms | None":
+def terms(path: Path | None, encoding: str | None) -> "Terms":
     if not path:
         return None
     from transformer_cli.corpora.terms import read_terms
 
-    return partial(read_terms, path, encoding=encoding)
+    return lambda direction: read_terms(path, *direction, encoding=encoding)
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | str | None]) -> None:

@@ -2,32 +2,24 @@
 
 import logging
 from pathlib import Path
+from typing import Annotated
 
-import click
-
-from transformer_cli.cli import options
+from transformer_cli.cli.options import argument, option
 from transformer_cli.errors import RunError, UserError
 from transformer_cli.storage.atomic import replacing
 
 log = logging.getLogger(__name__)
 
 
-@click.command()
-@click.argument("folders", metavar="[DIR]...", type=options.PATH, nargs=-1)
-@click.option(
-    "--output",
-    type=options.PATH,
-    default="report.html",
-    metavar="FILE",
-    help="The page to write. Default: report.html.",
-)
-@click.option(
-    "--tensorboard",
-    type=options.PATH,
-    metavar="DIR",
-    help="Also write the curves as TensorBoard events.",
-)
-def report(folders: tuple[Path, ...], output: Path, tensorboard: Path | None) -> None:
+def report(
+    folders: Annotated[list[Path] | None, argument("[DIR]...")] = None,
+    output: Annotated[
+        Path, option("--output FILE", "The page to write. Default: report.html.")
+    ] = Path("report.html"),
+    tensorboard: Annotated[
+        Path | None, option("--tensorboard DIR", "Also write the curves as TensorBoard events.")
+    ] = None,
+) -> None:
     """Write a page on how one run or several went, or are going.
 
     Each DIR is a run folder. Default: $TRANSFORMER_MODEL, else the latest under ./runs.
@@ -38,7 +30,7 @@ def report(folders: tuple[Path, ...], output: Path, tensorboard: Path | None) ->
 
     if output.suffix.lower() != ".html":
         raise UserError(f"--output {output}: end the name in .html")
-    runs = read_histories(list(folders) or [_default_run()])
+    runs = read_histories(folders or [_default_run()])
     with replacing(output) as temporary:
         temporary.write_text(training_page(runs), encoding="utf-8", errors="replace")
     log.info(f"Wrote {output}.")
@@ -48,10 +40,10 @@ def report(folders: tuple[Path, ...], output: Path, tensorboard: Path | None) ->
 
 
 def _default_run() -> Path:
-    from transformer_cli.storage.run_folder import RunFolder
+    from transformer_cli.storage.run_folder import find_model
 
     try:
-        return RunFolder.trained().path
+        return find_model().home
     except RunError:  # its advice is to use --model, which this command lacks
         raise RunError(
             "found no trained model; name a run's folder, as in: transformer report runs/toy"

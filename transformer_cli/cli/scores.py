@@ -1,80 +1,63 @@
 """What `evaluate` prints."""
 
 import json
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict
 
-from transformer_cli.evaluation.metrics import Estimate, Scorer, differs
-
-_N_WORST = 3
+from transformer_cli.evaluation.evaluate import Evaluation
+from transformer_cli.evaluation.significance import SIGNIFICANCE_LEVEL
 
 
-def print_scores(
-    scorer: Scorer, sources: Sequence[str], systems: list[dict[str, Any]], as_json: bool
-) -> None:
-    """Each system has a `model` name, a `perplexity` or None, and its `translations`."""
-    estimates = scorer.compare([system["translations"] for system in systems])
-    signature, chrf_signature = scorer.signatures()
-    for i, (system, (bleu, chrf)) in enumerate(zip(systems, estimates, strict=True)):
-        record = {
-            "model": system["model"],
-            "sentences": len(sources),
-            "bleu": bleu.score,
-            "bleu_margin": bleu.margin,
-            "bleu_p_value": bleu.p_value,
-            "chrf": chrf.score,
-            "chrf_margin": chrf.margin,
-            "chrf_p_value": chrf.p_value,
-            "perplexity": system["perplexity"],
-            "signature": signature,
-            "chrf_signature": chrf_signature,
-            "by_length": scorer.by_length(sources, system["translations"]),
-            "worst": scorer.worst(sources, system["translations"], _N_WORST),
-        }
-        print(
-            json.dumps(record, ensure_ascii=False) if as_json else "\n" * bool(i) + _as_text(record)
+def as_json(result: Evaluation) -> str:
+    record = asdict(result) | {"direction": result.direction and result.direction._asdict()}
+    del record["translations"]
+    return json.dumps(record, ensure_ascii=False)
+
+
+def as_text(results: list[Evaluation]) -> str:
+    first, *others = results
+    verdicts = [
+        f"  {other.model}: {verdict}"
+        for other in others
+        for verdict in (
+            _verdict("BLEU", other.bleu - first.bleu, other.bleu_p_value),
+            _verdict("chrF", other.chrf - first.chrf, other.chrf_p_value),
         )
-    if not as_json and len(systems) > 1:
-        print(f"\nCompared with {systems[0]['model']}, by the paired bootstrap test:")
-        for system, pair in zip(systems[1:], estimates[1:], strict=True):
-            for metric, estimate, baseline in zip(
-                ("BLEU", "chrF"), pair, estimates[0], strict=True
-            ):
-                print(f"  {system['model']}: {metric} {_verdict(estimate, baseline)}")
-
-
-def _as_text(record: dict[str, Any]) -> str:
-    def line(name: str, key: str, signature: str) -> str:
-        margin = record[f"{key}_margin"]
-        interval = "" if margin is None else f" ± {margin:.1f} (95%)"
-        return f"{name} {record[key]:.1f}{interval}  {record[signature]}"
-
-    lines = [
-        f"{record['model']} on {record['sentences']:,} sentences",
-        line("BLEU", "bleu", "signature"),
-        line("chrF", "chrf", "chrf_signature"),
     ]
-    if record["perplexity"] is not None:
-        lines.append(f"perplexity {record['perplexity']:.2f}")
+    comparison = [f"Compared with {first.model}, by the paired bootstrap test:", *verdicts]
+    return "\n\n".join([*map(_described, results), *(["\n".join(comparison)] if others else [])])
+
+
+def _described(result: Evaluation) -> str:
+    def line(name: str, score: float, margin: float | None, signature: str) -> str:
+        return (
+            f"{name} {score:.1f}{'' if margin is None else f' ± {margin:.1f} (95%)'}  {signature}"
+        )
+
+    direction = f", {result.direction}" if result.direction else ""
+    lines = [
+        f"{result.model} on {result.sentences:,} sentences{direction}",
+        line("BLEU", result.bleu, result.bleu_margin, result.signature),
+        line("chrF", result.chrf, result.chrf_margin, result.chrf_signature),
+    ]
+    if result.perplexity is not None:
+        lines.append(f"perplexity {result.perplexity:.2f}")
     lines.append("\nSource letters  sentences   BLEU   chrF")
-    lines += (
-        "{letters:<14} {sentences:>10,} {bleu:>6.1f} {chrf:>6.1f}".format_map(band)
-        for band in record["by_length"]
+    lines += map(
+        "{letters:<14} {sentences:>10,} {bleu:>6.1f} {chrf:>6.1f}".format_map, result.by_length
     )
-    if record["worst"]:
+    if result.worst:
         lines.append("\nWorst translations")
-    for row in record["worst"]:
+    for row in result.worst:
         lines.append(f"line {row['line']}, chrF {row['chrf']:.0f}")
         lines += (f"  {key:<12} {row[key]}" for key in ("source", "reference", "translation"))
     return "\n".join(lines)
 
 
-def _verdict(estimate: Estimate, baseline: Estimate) -> str:
-    gain = estimate.score - baseline.score
-    if gain == 0:
-        return "is the same."
-    change = f"is {abs(gain):.1f} {'higher' if gain > 0 else 'lower'}"
-    if estimate.p_value is None:
+def _verdict(metric: str, gain: float, p_value: float | None) -> str:
+    if gain == 0:  # sacreBLEU gives identical systems its lowest p-value
+        return f"{metric} is the same."
+    change = f"{metric} is {abs(gain):.1f} {'higher' if gain > 0 else 'lower'}"
+    if p_value is None:
         return f"{change}."
-    conclusion = "the difference is real" if differs(estimate, baseline) else "this may be chance"
-    return f"{change}; {conclusion} (p = {estimate.p_value:.3f})."
+    conclusion = "the difference is real" if p_value < SIGNIFICANCE_LEVEL else "this may be chance"
+    return f"{change}; {conclusion} (p = {p_value:.3f})."

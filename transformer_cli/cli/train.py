@@ -2,16 +2,18 @@
 
 import json
 import logging
+import os
 import shlex
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import click
+import typer
 
 from transformer_cli.cli import options
-from transformer_cli.cli.devices import as_leader_of
+from transformer_cli.cli.launcher import launch_ranks
+from transformer_cli.cli.options import argument, option
 from transformer_cli.errors import UserError
 
 if TYPE_CHECKING:
@@ -20,51 +22,36 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@click.command()
-@click.argument("files", metavar="[CORPUS]...", nargs=-1)
-@click.option("--from", "source", metavar="LANG", help="The source language.")
-@click.option("--to", "target", metavar="LANG", help="The target language.")
-@click.option("--minutes", type=float, metavar="N", help="How long the whole command may take.")
-@click.option(
-    "--config", metavar="FILE|NAME", help="A YAML file, or toy, base, multi30k or multi30k-best."
-)
-@click.option(
-    "--set",
-    "settings",
-    multiple=True,
-    metavar="KEY=VALUE",
-    help="Change a setting, as in data.both_directions=true.",
-)
-@click.option("--init", type=options.PATH, metavar="MODEL", help="Fine-tune this run's model.")
-@click.option(
-    "--out",
-    type=options.PATH,
-    metavar="DIR",
-    help="The run folder. Default: runs/<config or corpus name>.",
-)
-@click.option("--restart", is_flag=True, help="Replace the run in that folder.")
-@click.option(
-    "--devices",
-    type=click.IntRange(min=1),
-    default=1,
-    metavar="N",
-    help="Train on N of this machine's GPUs.",
-)
-@options.columns
-@options.encoding
 def train(
-    files: tuple[str, ...],
-    source: str | None,
-    target: str | None,
-    minutes: float | None,
-    config: str | None,
-    settings: tuple[str, ...],
-    init: Path | None,
-    out: Path | None,
-    restart: bool,
-    devices: int,
-    columns: str | None,
-    encoding: str | None,
+    files: Annotated[list[str] | None, argument("[CORPUS]...")] = None,
+    source: Annotated[str | None, option("--from LANG", "The source language.")] = None,
+    target: Annotated[str | None, option("--to LANG", "The target language.")] = None,
+    minutes: Annotated[
+        float | None, option("--minutes N", "How long the whole command may take.")
+    ] = None,
+    valid: Annotated[
+        list[str] | None,
+        option("--valid FILE", "Validate on this table, or twice: on aligned files."),
+    ] = None,
+    test: Annotated[
+        list[str] | None, option("--test FILE", "The set for `evaluate`, given as for --valid.")
+    ] = None,
+    config: Annotated[
+        str | None,
+        option("--config FILE|NAME", "A YAML file, or toy, base, multi30k or multi30k-best."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        option("--set KEY=VALUE", "Change a setting, as in data.both_directions=true."),
+    ] = None,
+    init: Annotated[str | None, option("--init MODEL", "Fine-tune this model.")] = None,
+    out: Annotated[
+        Path | None, option("--out DIR", "The run folder. Default: runs/<config or corpus name>.")
+    ] = None,
+    restart: Annotated[bool, option("--restart", "Replace the run in that folder.")] = False,
+    devices: Annotated[int, option("--devices N", "Train on N of this machine's GPUs.", min=1)] = 1,
+    columns: options.Columns = None,
+    encoding: options.Encoding = None,
 ) -> None:
     """Train a model, or continue a run that was stopped.
 
@@ -84,15 +71,23 @@ def train(
             "with --config, give columns and encoding in it: train: {files: ..., encoding: ...}"
         )
 
-    data = {"train": [c.model_dump() for c in options.corpora(files, columns, encoding)]}
+    if devices > 1 and "WORLD_SIZE" not in os.environ:
+        raise typer.Exit(launch_ranks(devices))
+
+    def corpora(names: list[str] | None) -> list[dict[str, Any]] | None:
+        found = options.corpora(names, columns, encoding)
+        return [corpus.model_dump(exclude_none=True) for corpus in found] or None
+
     flags = {
         "data.source": source,
         "data.target": target,
+        "data.valid": corpora(valid),
+        "data.test": corpora(test),
         "training.max_minutes": minutes,
         "training.init": init,
     }
     overrides = [
-        f"{key}={json.dumps(str(value), ensure_ascii=False)}"
+        f"{key}={json.dumps(value, ensure_ascii=False)}"
         for key, value in flags.items()
         if value is not None
     ]
@@ -101,15 +96,14 @@ def train(
 
     bar = _Bar()
     try:
-        with as_leader_of(devices):
-            run = job.train(
-                config or {"data": data},
-                out,
-                overrides=[*overrides, *settings],
-                restart=restart,
-                on_progress=bar.show,
-                started=started,
-            )
+        run = job.train(
+            config or {"data": {"train": corpora(files)}},
+            out,
+            overrides=[*overrides, *(settings or ())],
+            restart=restart,
+            on_progress=bar.show,
+            started=started,
+        )
     finally:
         bar.close()
     folder = shlex.quote(run.as_posix())
@@ -131,15 +125,11 @@ class _Bar:
             f"{tqdm.format_interval(progress.seconds_left)} left"
         )
         if self._bar is None:
-            layout, interval = (
-                "{percentage:3.0f}%|{bar}| {desc}",
-                0.2 if sys.stderr.isatty() else 30,
-            )
             self._bar = tqdm(
                 desc=status,
                 total=1.0,
-                bar_format=layout,
-                mininterval=interval,
+                bar_format="{percentage:3.0f}%|{bar}| {desc}",
+                mininterval=0.2 if sys.stderr.isatty() else 30,
                 maxinterval=60,
                 miniters=0,
                 dynamic_ncols=True,

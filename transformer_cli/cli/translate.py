@@ -9,11 +9,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
-
-import click
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 from transformer_cli.cli import options
+from transformer_cli.cli.options import argument, option
 from transformer_cli.errors import UserError
 from transformer_cli.storage.atomic import writing_text
 from transformer_cli.storage.streams import open_input, read_lines
@@ -25,39 +24,26 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-@click.command()
-@click.argument("texts", metavar="[TEXT]...", nargs=-1)
-@options.model
-@click.option(
-    "--input", "input_file", type=options.PATH, metavar="FILE", help="Translate this file."
-)
-@click.option(
-    "--output", type=options.PATH, metavar="FILE", help="Write here, whole or not at all."
-)
-@options.to
-@options.decoding
-@click.option(
-    "--n-best",
-    type=int,
-    metavar="N",
-    help="Print N translations a line, as: line number, score, text.",
-)
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON object for each line.")
-@options.encoding
 def translate(
-    texts: tuple[str, ...],
-    model: Path | None,
-    input_file: Path | None,
-    output: Path | None,
-    to: str | None,
-    beam: int | None,
-    length_penalty: float,
-    glossary: Path | None,
-    engine: str,
-    precision: str,
-    n_best: int | None,
-    as_json: bool,
-    encoding: str | None,
+    texts: Annotated[list[str] | None, argument("[TEXT]...")] = None,
+    model: options.Model = None,
+    input_file: Annotated[Path | None, option("--input FILE", "Translate this file.")] = None,
+    output: Annotated[
+        Path | None, option("--output FILE", "Write here, whole or not at all.")
+    ] = None,
+    source: options.Source = None,
+    to: options.To = None,
+    beam: options.Beam = None,
+    length_penalty: options.LengthPenalty = 1.0,
+    glossary: options.Glossary = None,
+    engine: options.Engine = "auto",
+    precision: options.Precision = "auto",
+    n_best: Annotated[
+        int | None,
+        option("--n-best N", "Print N translations a line, as: line number, score, text."),
+    ] = None,
+    as_json: Annotated[bool, option("--json", "Print a JSON object for each line.")] = False,
+    encoding: options.Encoding = None,
 ) -> None:
     """Translate text, a file or stdin, line by line."""
     from transformer_cli.engines import Search
@@ -74,19 +60,21 @@ def translate(
             inputs = input_file or (None if texts else "/dev/stdin"), glossary
             options.refuse_to_overwrite(output, inputs)
             out = stack.enter_context(writing_text(output))
-        translator = Translator.load(model, engine=engine, precision=precision)
+        translator = Translator.load(options.one_model(model), engine=engine, precision=precision)
         chunks = chunked(lines)
         is_interactive = texts or out.isatty() or (not input_file and sys.stdin.isatty())
         if sys.stderr.isatty() and not is_interactive:
             chunks = _with_bar(chunks, _count_lines(input_file, encoding))
 
         numbers = count(1)
-        for chunk in translator.stream(chunks, search, to, options.terms(glossary, encoding)):
+        for chunk in translator.stream(
+            chunks, search, source, to, options.terms(glossary, encoding)
+        ):
             out.writelines(_formatted(next(numbers), *row, as_json, bool(n_best)) for row in chunk)
             out.flush()
 
 
-def _split(texts: tuple[str, ...]) -> list[str]:
+def _split(texts: list[str]) -> list[str]:
     if len(texts) == 1 and "." in texts[0] and os.path.isfile(texts[0]):  # noqa: PTH113
         log.warning(f"Translating the words '{texts[0]}'; for the file, use --input.")
     return [line for text in texts for line in options.utf8(text).split("\n")]

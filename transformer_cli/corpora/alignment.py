@@ -1,17 +1,17 @@
-"""Which word translates which, guessed from how often two words meet in a pair."""
+"""Which word translates which, guessed from how often two words occur in one pair."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, product
 
-from transformer_cli.text.normalize import Pair
-from transformer_cli.text.spans import MARKS, UNSPACED
+import regex
 
-_LETTER = rf"[^\W\d_{UNSPACED}]|[{MARKS}]"
+from transformer_cli.text.normalize import Pair
+from transformer_cli.text.scripts import UNSPACED
+
 # Where a script has no spaces, any two neighbouring characters might be a word.
-_WORD = re.compile(rf"(?=((?:(?=\w)[{UNSPACED}]){{2}}))|((?:{_LETTER})+)")
-_MIN_MEETINGS = 3
+_WORD = regex.compile(rf"(?=((?:(?=\w)[{UNSPACED}]){{2}}))|([^\W\d_{UNSPACED}]+)")
+_MIN_COOCCURRENCES = 3
 _MIN_DICE = 0.4
 _MAX_SHARE = 0.08  # a word in more sentences than this is grammar, not content
 
@@ -25,11 +25,11 @@ def build_lexicon(pairs: Sequence[Pair]) -> dict[str, str]:
     """Source word -> target word, for those that are each other's best match by Dice's measure."""
     sources, source_counts = _content_words([source for source, _ in pairs])
     targets, target_counts = _content_words([target for _, target in pairs])
-    meetings = Counter(chain.from_iterable(map(product, sources, targets)))
+    cooccurrences = Counter(chain.from_iterable(map(product, sources, targets)))
     dice = {
         (source, target): 2 * n / (source_counts[source] + target_counts[target])
-        for (source, target), n in meetings.items()
-        if n >= _MIN_MEETINGS
+        for (source, target), n in cooccurrences.items()
+        if n >= _MIN_COOCCURRENCES
     }
     lexicon: dict[str, str] = {}
     taken = set()
@@ -45,4 +45,6 @@ def _content_words(sentences: list[str]) -> tuple[list[list[str]], Counter[str]]
     distinct = list(map(words, sentences))
     counts = Counter(chain.from_iterable(distinct))
     most = _MAX_SHARE * len(sentences)
-    return [[w for w in found if _MIN_MEETINGS <= counts[w] <= most] for found in distinct], counts
+    return [
+        [w for w in found if _MIN_COOCCURRENCES <= counts[w] <= most] for found in distinct
+    ], counts

@@ -1,4 +1,4 @@
-"""From sentence pairs to training examples that also teach what the corpus hardly shows."""
+"""From sentence pairs to training examples, augmented with what a corpus hardly shows."""
 
 import random
 import re
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from transformer_cli.config import DataConfig
 from transformer_cli.corpora.alignment import words
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair, as_input, normalize
 from transformer_cli.text.spans import (
     PLACEHOLDERS,
@@ -19,7 +20,7 @@ from transformer_cli.text.spans import (
     without_overlaps,
 )
 
-_BARE_LESSONS, _WORD_LESSONS, _SLOT_LESSONS = 0.015, 0.01, 0.05  # as shares of the pairs
+_WITHOUT_STOP, _LONE_WORD, _WITH_PLACEHOLDERS = 0.015, 0.01, 0.05  # as shares of the pairs
 
 _STOPS = ".!。！ "
 _SPELT_OUT = str.maketrans(
@@ -32,10 +33,10 @@ _SKIPPED_PUNCTUATION = re.compile(r"[,，¿¡]|[.!?。！？]+$")
 class Example(NamedTuple):
     source: str
     target: str
-    reverse: bool
+    direction: Direction
 
 
-class ExampleMaker:
+class Augmenter:
     def __init__(self, config: DataConfig, lexicon: dict[str, str], seed: int) -> None:
         self._config = config
         self._lexicon = lexicon
@@ -43,54 +44,62 @@ class ExampleMaker:
 
     def examples(self, pairs: Iterable[Pair]) -> Iterator[Example]:
         as_source = self._maybe_typed if self._config.source_noise else as_input
+        forward, *backward = self._config.directions
         for pair in pairs:
-            for source, target in self._lessons(pair):
-                yield Example(as_source(source), target, False)
-                if self._config.both_directions:
-                    yield Example(as_source(target), source, True)
+            for source, target in self._augmented(pair):
+                yield Example(as_source(source), target, forward)
+                if backward:
+                    yield Example(as_source(target), source, *backward)
 
-    def _lessons(self, pair: Pair) -> list[Pair]:
+    def _augmented(self, pair: Pair) -> list[Pair]:
         """The pair itself and, now and then, a second one made from it."""
         masked = mask_pair(*pair)
         draw = self._random.random()
-        if draw < _BARE_LESSONS:  # headings, labels and chat have no final stop
+        if draw < _WITHOUT_STOP:  # headings, labels and chat have no final stop
             return [_without_stops(*masked)]
-        if draw >= _BARE_LESSONS + _WORD_LESSONS + _SLOT_LESSONS or find_spans(pair[0]):
+        if draw >= _WITHOUT_STOP + _LONE_WORD + _WITH_PLACEHOLDERS or find_spans(pair[0]):
             return [masked]
-        twins = self._word_twins(*pair)
-        if draw < _BARE_LESSONS + _WORD_LESSONS:  # else a lone word gets an invented sentence
-            return [masked, *((source.output, target.output) for source, target in twins[:1])]
-        return [masked, self._with_slots(*pair, twins)]
+        aligned = self._aligned_words(*pair)
+        if draw < _WITHOUT_STOP + _LONE_WORD:  # else a lone word gets an invented sentence
+            return [masked, *((source.output, target.output) for source, target in aligned[:1])]
+        return [masked, self._with_placeholders(*pair, aligned)]
 
-    def _word_twins(self, source: str, target: str) -> list[tuple[Span, Span]]:
+    def _aligned_words(self, source: str, target: str) -> list[tuple[Span, Span]]:
         """Words that translate each other and occur once, in random order."""
         in_target = words(target)
-        twins = {
-            _place(word, source): _place(twin, target)
+        aligned = {
+            _place(word, source): _place(counterpart, target)
             for word in words(source)
-            if (twin := self._lexicon.get(word, "")) in in_target
-            and source.count(word) == target.count(twin) == 1
+            if (counterpart := self._lexicon.get(word, "")) in in_target
+            and source.count(word) == target.count(counterpart) == 1
         }
-        free = without_overlaps(twins.values())
-        found = [(word, twins[word]) for word in without_overlaps(twins) if twins[word] in free]
+        free = without_overlaps(aligned.values())
+        found = [
+            (word, aligned[word]) for word in without_overlaps(aligned) if aligned[word] in free
+        ]
         return self._random.sample(found, len(found))
 
-    def _with_slots(self, source: str, target: str, twins: list[tuple[Span, Span]]) -> Pair:
-        """Hide some words on both sides, or add a slot at one end, where emoji and links stand."""
-        twins = sorted(twins[: self._random.choice([1, 2, 3, len(PLACEHOLDERS)])])
-        source, target = mask(source, [a for a, _ in twins]), mask(target, [b for _, b in twins])
-        n_slots = len(twins)
-        if not twins or (n_slots < len(PLACEHOLDERS) and self._random.random() < 0.2):
+    def _with_placeholders(
+        self, source: str, target: str, aligned: list[tuple[Span, Span]]
+    ) -> Pair:
+        """Hide words on both sides, or add a placeholder at one end, where emoji stand."""
+        aligned = sorted(aligned[: self._random.choice([1, 2, 3, len(PLACEHOLDERS)])])
+        source, target = (
+            mask(source, [a for a, _ in aligned]),
+            mask(target, [b for _, b in aligned]),
+        )
+        n_hidden = len(aligned)
+        if not aligned or (n_hidden < len(PLACEHOLDERS) and self._random.random() < 0.2):
             if self._random.random() < 0.3:
                 source, target = _without_stops(source, target)
             at_end = self._random.random() < 0.5
             source, target = (
-                f"{text} {PLACEHOLDERS[n_slots]}"
+                f"{text} {PLACEHOLDERS[n_hidden]}"
                 if at_end
                 else f"{PLACEHOLDERS[0]} {shift_placeholders(text, 1)}"
                 for text in (source, target)
             )
-        # Few pairs have room for the last slots, so these take their turn at being first.
+        # Few pairs have room for the last placeholders, so these take their turn at being first.
         shift = self._random.choice([0, 0, 0, 1, 2, 2])
         return shift_placeholders(source, shift), shift_placeholders(target, shift)
 

@@ -30,7 +30,7 @@ class Search:
 
 
 class Hypothesis(NamedTuple):
-    ids: list[int]  # without BOS and EOS
+    ids: list[int]  # without the start and end tokens
     score: float
 
 
@@ -47,4 +47,4 @@ class Engine(Protocol):
         """For each source, its best hypotheses, best first."""
 
     def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
-        """For each pair, the log-probability of the target followed by EOS."""
+        """For each pair, the log-probability of the target, which includes its end token."""

@@ -2,13 +2,12 @@
 
 from transformer_cli.engines import Engine
 from transformer_cli.errors import UserError
-from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.vocabulary import Vocabularies
+from transformer_cli.storage.model_folder import ModelFolder
 
 PRECISIONS = {"ctranslate2": ["int8", "float32"], "torch": ["float32", "bfloat16"]}
 
 
-def load_engine(run: RunFolder, vocabularies: Vocabularies, name: str, precision: str) -> Engine:
+def load_engine(model: ModelFolder, name: str, precision: str) -> Engine:
     possible = [
         engine
         for engine, precisions in PRECISIONS.items()
@@ -20,14 +19,14 @@ def load_engine(run: RunFolder, vocabularies: Vocabularies, name: str, precision
     if possible == ["ctranslate2"] or (len(possible) > 1 and not _has_cuda()):
         from transformer_cli.engines.ctranslate import CTranslate2Engine
 
-        return CTranslate2Engine(run, vocabularies, "int8" if precision == "auto" else precision)
+        return CTranslate2Engine(model, "int8" if precision == "auto" else precision)
 
-    from transformer_cli.device import choose_device, choose_dtype, keep_freed_memory
+    from transformer_cli.device import choose_device, choose_dtype
     from transformer_cli.engines.pytorch import TorchEngine
 
-    keep_freed_memory()
     device = choose_device()
-    return TorchEngine(run.read_model().to(device), choose_dtype(device, precision))
+    dtype = choose_dtype(device, precision)
+    return TorchEngine(model.read_model().to(device), model.tokenizer.specials, dtype)
 
 
 def _has_cuda() -> bool:

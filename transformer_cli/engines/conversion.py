@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.text.vocabulary import Vocabularies
+from transformer_cli.text.tokenizer import Tokenizer
 
 # CTranslate2 would scale each row to ±127. Processors without VNNI add int8 products in 16 bits,
 # and that overflows often enough to cost 0.4 BLEU.
@@ -17,7 +17,7 @@ _LARGEST_INT8_WEIGHT = 88
 
 
 @torch.no_grad()
-def convert(model: Transformer, vocabularies: Vocabularies, precision: str, folder: Path) -> None:
+def convert(model: Transformer, tokenizer: Tokenizer, precision: str, folder: Path) -> None:
     """Write `model`, which must be on the CPU, into an existing folder."""
     config = model.config
     spec = ctranslate2.specs.TransformerSpec.from_config(
@@ -33,12 +33,13 @@ def convert(model: Transformer, vocabularies: Vocabularies, precision: str, fold
             theirs.weight_scale = _array(scale)
         else:
             theirs.weight = _array(ours.weight)
+        if isinstance(ours, nn.Linear) and config.bias:
+            theirs.bias = _array(ours.bias)
     for stack in spec.encoder, spec.decoder:  # its own table is laid out differently
         stack.position_encodings.encodings = _array(model.source_embedding.position_table)
 
-    source, target = (vocabulary.pieces(range(len(vocabulary))) for vocabulary in vocabularies)
-    spec.register_source_vocabulary(source)
-    spec.register_target_vocabulary(target)
+    spec.register_source_vocabulary(tokenizer.source_pieces)
+    spec.register_target_vocabulary(tokenizer.target_pieces)
     spec.validate()
     spec.optimize()
     spec.save(str(folder))

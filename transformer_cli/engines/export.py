@@ -1,23 +1,26 @@
-"""A model for programs that have CTranslate2 and SentencePiece, but not this package."""
+"""A model folder to hand to others. Programs with only CTranslate2 and SentencePiece can use it."""
 
 from pathlib import Path
 
-from transformer_cli.engines.ctranslate import write_converted
+from transformer_cli.engines.conversion_cache import write_conversion
 from transformer_cli.errors import UserError
 from transformer_cli.storage.atomic import replacing_folder
-from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.vocabulary import EOS, GLUE, REVERSE
+from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.text.tokenizer import MAX_TOKENS
+from transformer_cli.text.vocabulary import GLUE
 
 _NOTE = """\
-# Translation model: {source} to {target}{and_back}
+# Translation model: {directions}
 
-A CTranslate2 model in int8, with its SentencePiece vocabularies. Run this in its folder:
+`transformer translate --model FOLDER` translates with it, and so does `Translator.load(FOLDER)`.
+
+The folder is also a CTranslate2 model in int8, with its SentencePiece vocabularies. Run this in it:
 
 ```python
 {script}```
 
-Give it one sentence at a time, in Unicode's NFC form. `transformer translate` also splits lines
-into sentences and protects numbers and addresses; here that is up to you.
+Give this script one sentence at a time, in Unicode's NFC form. Splitting lines into sentences and
+protecting names, numbers and addresses is then up to you.
 """
 
 _SCRIPT = """\
@@ -32,7 +35,12 @@ target = sentencepiece.SentencePieceProcessor("target.model")
 def translate(sentence, to="{target}"):
     end = {ends}[to]
 {split}    pieces = source.encode(sentence, out_type=str) + [end]
-    [result] = model.translate_batch([pieces], beam_size=1)
+    [result] = model.translate_batch(
+        [pieces],
+        beam_size=1,
+        max_decoding_length=min(round({ratio} * len(pieces)) + 6, {max_tokens}),
+        suppress_sequences={suppressed},
+    )
     return {decoded}
 """
 
@@ -47,35 +55,34 @@ _SPLIT = f"""\
 """
 
 
-def export(run: RunFolder, folder: Path) -> None:
-    """Write the model, its vocabularies and a usage note into a new or empty folder."""
+def export(model: ModelFolder, folder: Path) -> None:
+    """Write the model, its conversion and a usage note into a new or empty folder."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} exists already; name a new or empty folder")
     if folder.resolve() == Path.cwd():
         raise UserError("name a folder other than the current one")
-    vocabularies, languages = run.read_vocabularies(), run.read_languages()
-    forward, reverse = vocabularies.source.pieces([EOS, REVERSE])
-    ends = {languages.target: forward} | (
-        {languages.source: reverse} if languages.both_directions else {}
-    )
-    words, decoded = vocabularies.source.whole_words, "target.decode(result.hypotheses[0])"
-    script = _SCRIPT.format(
-        imports="import re\nimport unicodedata\n\n" if words else "",
-        target=languages.target,
-        ends=ends,
-        split=_SPLIT if words else "",
-        decoded=f're.sub({f" ?{GLUE} ?"!a}, "", {decoded})' if words else decoded,
-    )
-    and_back = " and back" if languages.both_directions else ""
     note = _NOTE.format(
-        source=languages.source, target=languages.target, and_back=and_back, script=script
+        directions=" and ".join(map(str, model.languages.directions)), script=_script(model)
     )
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with replacing_folder(folder) as unfinished:
-            write_converted(run, "int8", unfinished)
-            (unfinished / "source.model").write_bytes(vocabularies.source.serialized)
-            (unfinished / "target.model").write_bytes(vocabularies.target.serialized)
+            write_conversion(model.copy_to(unfinished), "int8", unfinished)
             (unfinished / "README.md").write_text(note, encoding="utf-8")
     except OSError as error:
         raise UserError(f"{folder} cannot be written: {error.strerror}") from None
+
+
+def _script(model: ModelFolder) -> str:
+    tokenizer, languages = model.tokenizer, model.languages
+    words, decoded = tokenizer.source.whole_words, "target.decode(result.hypotheses[0])"
+    return _SCRIPT.format(
+        imports="import re\nimport unicodedata\n\n" if words else "",
+        target=languages.directions[0].target,
+        ends={d.target: tokenizer.source_pieces[end] for d, end in tokenizer.source_ends.items()},
+        split=_SPLIT if words else "",
+        ratio=round(2 * max(languages.length_ratios.values()), 2),
+        max_tokens=MAX_TOKENS,
+        suppressed=[[tokenizer.target_pieces[token]] for token in tokenizer.specials.suppressed],
+        decoded=f're.sub({f" ?{GLUE} ?"!a}, "", {decoded})' if words else decoded,
+    )

@@ -11,7 +11,7 @@ from transformer_cli.engines.search import beam_search
 from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.text.vocabulary import BOS, EOS
+from transformer_cli.text.tokenizer import SpecialTokens
 
 _SCORED_ROWS_AT_ONCE = 512
 _MAX_WORKERS = 4  # they take turns in Python's interpreter
@@ -20,8 +20,11 @@ _MAX_WORKERS = 4  # they take turns in Python's interpreter
 class TorchEngine:
     """Runs `model`, which must be in eval mode."""
 
-    def __init__(self, model: Transformer, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, model: Transformer, specials: SpecialTokens, dtype: torch.dtype = torch.float32
+    ) -> None:
         self.model = model
+        self.specials = specials
         self.dtype = dtype
         self.device = model.projection.weight.device
         on_cpu = self.device.type == "cpu"
@@ -39,12 +42,13 @@ class TorchEngine:
         with autocast(self.device, self.dtype):
             # Search may run a few steps past the last end before it looks.
             decoding = _CachedDecoding(self.model, self._batch(sources), max(max_lengths) + 4)
-            return beam_search(decoding, torch.tensor(max_lengths, device=self.device), search)
+            limits = torch.tensor(max_lengths, device=self.device)
+            return beam_search(decoding, limits, search, self.specials)
 
     @torch.no_grad()
     def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
-        inputs = self._batch([[BOS, *target] for target in targets])
-        labels = self._batch([[*target, EOS] for target in targets]).ids[:, None]
+        inputs = self._batch([[self.specials.start, *target[:-1]] for target in targets])
+        labels = self._batch(targets).ids[:, None]
         with autocast(self.device, self.dtype):
             states = self.model.decode(inputs, self.model.encode(self._batch(sources)))
             chunks = zip(*(x.split(_SCORED_ROWS_AT_ONCE) for x in (states, labels)), strict=True)

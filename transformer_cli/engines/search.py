@@ -1,6 +1,6 @@
 """Batched beam search. Greedy decoding is the same search with a beam of one.
 
-A hypothesis that has ended stays in its beam, extended by padding at no cost, until better ones
+A hypothesis that has ended stays in its beam, repeating its end token at no cost, until better ones
 push it out. A sentence leaves the batch when its whole beam has ended.
 """
 
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from transformer_cli.engines import Hypothesis, Search
-from transformer_cli.text.vocabulary import BOS, EOS, NEVER_WRITTEN, PAD
+from transformer_cli.text.tokenizer import SpecialTokens
 
 _BLOCK = 64
 
@@ -25,9 +25,11 @@ class Decoding(Protocol):
         """Continue with these rows, which belong to these sentences if some have left."""
 
 
-def beam_search(decoding: Decoding, max_lengths: Tensor, search: Search) -> list[list[Hypothesis]]:
+def beam_search(
+    decoding: Decoding, max_lengths: Tensor, search: Search, specials: SpecialTokens
+) -> list[list[Hypothesis]]:
     """Each sentence's best hypotheses, none longer than its entry in `max_lengths`."""
-    beams = _Beams(max_lengths, search)
+    beams = _Beams(max_lengths, search, specials)
     results: dict[int, list[Hypothesis]] = {}
     # Reading which sentences have ended makes the host wait for a GPU.
     check_every = 1 if max_lengths.device.type == "cpu" else 4
@@ -48,17 +50,18 @@ def beam_search(decoding: Decoding, max_lengths: Tensor, search: Search) -> list
 class _Beams:
     """The hypotheses of the sentences still in the batch, best first. Tensors are (B, beam)."""
 
-    def __init__(self, max_lengths: Tensor, search: Search) -> None:
+    def __init__(self, max_lengths: Tensor, search: Search, specials: SpecialTokens) -> None:
         shape, device = (len(max_lengths), search.beam), max_lengths.device
         self.search = search
+        self.end = specials.end
         self.max_lengths = max_lengths[:, None]
         self.sentences = torch.arange(len(max_lengths), device=device)
-        self.tokens = torch.full((*shape, 1), BOS, device=device)
+        self.tokens = torch.full((*shape, 1), specials.start, device=device)
         self.lengths = torch.zeros(shape, device=device)
         self.log_probs = torch.zeros(shape, device=device)
         self.log_probs[:, 1:] = -torch.inf  # the rows start alike, so let only one grow
         self.ended = torch.zeros(shape, dtype=torch.bool, device=device)
-        self._never_written = torch.tensor(NEVER_WRITTEN, device=device)
+        self._suppressed = torch.tensor(specials.suppressed, device=device)
 
     @property
     def n_steps(self) -> int:
@@ -67,13 +70,13 @@ class _Beams:
     def extend(self, next_log_probs: Tensor) -> Tensor:
         """Add one token to each beam. Returns the row that each new hypothesis grew from."""
         n_sentences, beam = self.ended.shape
-        next_log_probs.index_fill_(1, self._never_written, -torch.inf)
+        next_log_probs.index_fill_(1, self._suppressed, -torch.inf)
         if self.n_steps == 0:
-            next_log_probs[:, EOS] = -torch.inf  # a translation is never empty
+            next_log_probs[:, self.end] = -torch.inf  # a translation is never empty
         gains, tokens = (x.view(n_sentences, beam, -1) for x in top_k(next_log_probs, beam))
         gains.masked_fill_(self.ended[..., None], -torch.inf)
         gains[..., 0].masked_fill_(self.ended, 0.0)
-        tokens.masked_fill_(self.ended[..., None], PAD)
+        tokens.masked_fill_(self.ended[..., None], self.end)
 
         log_probs, lengths = self.log_probs[..., None] + gains, self.lengths + ~self.ended
         chosen = self._scores(log_probs, lengths[..., None]).flatten(1).topk(beam).indices
@@ -83,7 +86,7 @@ class _Beams:
         self.tokens = torch.cat([self.tokens.flatten(0, 1)[rows], newest[..., None]], dim=2)
         self.log_probs = log_probs.flatten(1).gather(1, chosen)
         self.lengths = lengths.gather(1, parents)
-        self.ended = (newest == EOS) | (newest == PAD) | (self.max_lengths <= self.n_steps)
+        self.ended = (newest == self.end) | (self.max_lengths <= self.n_steps)
         return rows
 
     def best(self, wanted: Tensor) -> dict[int, list[Hypothesis]]:
@@ -91,7 +94,7 @@ class _Beams:
         scores = self._scores(self.log_probs, self.lengths)[top].tolist()
         return {
             sentence: [
-                Hypothesis([token for token in ids[1:] if token not in (EOS, PAD)], score)
+                Hypothesis([token for token in ids[1:] if token != self.end], score)
                 for ids, score in zip(its_tokens, its_scores, strict=True)
                 if score > -torch.inf
             ]

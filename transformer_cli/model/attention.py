@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from transformer_cli.config import ModelConfig
 from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.packed_batch import PackedBatch
 
@@ -30,33 +31,35 @@ class Heads(nn.Module):
 class SelfAttention(nn.Module):
     """Queries, keys and values all come from the same sentence."""
 
-    def __init__(self, d_model: int, n_heads: int) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.query_key_value = nn.Linear(d_model, 3 * d_model, bias=False)
-        self.heads = Heads(n_heads)
-        self.output = nn.Linear(d_model, d_model, bias=False)
+        d_model = config.d_model
+        self.query_key_value = nn.Linear(d_model, 3 * d_model, bias=config.bias)
+        self.heads = Heads(config.n_heads)
+        self.output = nn.Linear(d_model, d_model, bias=config.bias)
 
     def forward(
-        self, x: Tensor, sentences: PackedBatch, mask: Tensor, cache: LayerCache | None = None
+        self, x: Tensor, batch: PackedBatch, mask: Tensor, cache: LayerCache | None = None
     ) -> Tensor:
         """(N, D) -> (N, D)"""
         d_model = x.size(1)
-        projected = sentences.pad(self.query_key_value(x))
+        projected = batch.pad(self.query_key_value(x))
         queries, keys_values = projected.split([d_model, 2 * d_model], dim=-1)
         if cache is not None:
             keys_values = cache.extend(keys_values)
-        return self.output(sentences.unpad(self.heads(queries, keys_values, mask)))
+        return self.output(batch.unpad(self.heads(queries, keys_values, mask)))
 
 
 class CrossAttention(nn.Module):
     """Queries come from the target; keys and values come from the encoded source."""
 
-    def __init__(self, d_model: int, n_heads: int) -> None:
+    def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.query = nn.Linear(d_model, d_model, bias=False)
-        self.key_value = nn.Linear(d_model, 2 * d_model, bias=False)
-        self.heads = Heads(n_heads)
-        self.output = nn.Linear(d_model, d_model, bias=False)
+        d_model = config.d_model
+        self.query = nn.Linear(d_model, d_model, bias=config.bias)
+        self.key_value = nn.Linear(d_model, 2 * d_model, bias=config.bias)
+        self.heads = Heads(config.n_heads)
+        self.output = nn.Linear(d_model, d_model, bias=config.bias)
 
     def read(self, encoded: Tensor, source: PackedBatch) -> Tensor:
         """(N, D) -> (B, S, 2D): the keys and values, which no target token changes."""

@@ -24,13 +24,11 @@ class Embedding(nn.Module):
         super().__init__()
         self.tokens = nn.Embedding(vocabulary_size, d_model)
         self.scale = math.sqrt(d_model)
-        nn.init.normal_(
-            self.tokens.weight, std=1 / self.scale
-        )  # as large as the positions, once scaled
+        nn.init.normal_(self.tokens.weight, std=1 / self.scale)  # once scaled, as large as PE
         self.register_buffer("position_table", sinusoids(MAX_POSITIONS, d_model), persistent=False)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, sentences: PackedBatch) -> Tensor:
+    def forward(self, batch: PackedBatch) -> Tensor:
         """(N,) -> (N, D)"""
-        x = self.tokens(sentences.ids) * self.scale + self.position_table[sentences.positions]
+        x = self.tokens(batch.ids) * self.scale + self.position_table[batch.positions]
         return self.dropout(x)

@@ -11,13 +11,13 @@ from transformer_cli.model.packed_batch import PackedBatch
 
 
 class FeedForward(nn.Module):
-    """FFN(x) = max(0, x W₁) W₂, for each position alone."""
+    """FFN(x) = max(0, x W₁ + b₁) W₂ + b₂, for each position alone."""
 
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.hidden = nn.Linear(config.d_model, config.d_ff, bias=False)
+        self.hidden = nn.Linear(config.d_model, config.d_ff, bias=config.bias)
         self.dropout = nn.Dropout(config.ff_dropout)
-        self.output = nn.Linear(config.d_ff, config.d_model, bias=False)
+        self.output = nn.Linear(config.d_ff, config.d_model, bias=config.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.output(self.dropout(self.hidden(x).relu_()))
@@ -41,7 +41,7 @@ class Residual(nn.Module):
 class EncoderLayer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(config.d_model, config.n_heads)
+        self.self_attention = SelfAttention(config)
         self.feed_forward = FeedForward(config)
         self.residuals = nn.ModuleList(Residual(config) for _ in range(2))
 
@@ -53,8 +53,8 @@ class EncoderLayer(nn.Module):
 class DecoderLayer(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
-        self.self_attention = SelfAttention(config.d_model, config.n_heads)
-        self.cross_attention = CrossAttention(config.d_model, config.n_heads)
+        self.self_attention = SelfAttention(config)
+        self.cross_attention = CrossAttention(config)
         self.feed_forward = FeedForward(config)
         self.residuals = nn.ModuleList(Residual(config) for _ in range(3))
 

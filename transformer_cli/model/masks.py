@@ -6,9 +6,9 @@ from torch import Tensor
 from transformer_cli.model.packed_batch import PackedBatch
 
 
-def padding_mask(sentences: PackedBatch) -> Tensor:
+def padding_mask(batch: PackedBatch) -> Tensor:
     """(B, 1, 1, S): in every head, every query sees its sentence's real tokens only."""
-    return sentences.is_token[:, None, None, :]
+    return batch.is_token[:, None, None, :]
 
 
 def look_ahead_mask(n_queries: int, n_keys: int, device: torch.device) -> Tensor:

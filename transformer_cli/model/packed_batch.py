@@ -1,4 +1,4 @@
-"""A batch of sentences that travels without padding.
+"""A packed batch: sentences that travel without padding.
 
 Every part of the Transformer but attention treats each token alone, so the tokens of a batch are
 laid end to end, (N, D), and no arithmetic is spent on padding. Only attention needs a row for each

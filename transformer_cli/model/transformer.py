@@ -28,7 +28,7 @@ class Transformer(nn.Module):
         # Post-norm layers end in a norm already.
         self.encoder_norm = nn.LayerNorm(d_model) if config.norm == "pre" else nn.Identity()
         self.decoder_norm = nn.LayerNorm(d_model) if config.norm == "pre" else nn.Identity()
-        self.projection = nn.Linear(d_model, n_outputs, bias=False)
+        self.projection = nn.Linear(d_model, n_outputs, bias=config.bias)
         if config.tie_embeddings:
             self.projection.weight = self.target_embedding.tokens.weight
             if target_size is None:

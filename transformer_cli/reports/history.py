@@ -59,9 +59,9 @@ def _read(run: RunFolder, name: str) -> History:
     return History(
         name,
         settings=dict(_settings(run.read_config().model_dump(exclude_none=True))),
-        corpus=run.read_record("corpus"),
-        metrics=run.read_metrics(),
-        finished=run.read_record("outcome") is not None,
+        corpus=run.corpus.read(),
+        metrics=run.metrics.read(),
+        finished=run.outcome.read() is not None,
     )
 
 

@@ -20,10 +20,11 @@ from transformer_cli.model.attention import Heads
 from transformer_cli.model.masks import padding_mask
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.sentences import Sentence
 from transformer_cli.text.spans import PLACEHOLDERS, restore
-from transformer_cli.text.vocabulary import BOS, EOS, GLUE, Vocabulary
+from transformer_cli.text.vocabulary import GLUE
 from transformer_cli.translation.translator import Translator
 
 N_CANDIDATES = 5
@@ -41,7 +42,7 @@ _STAGES = {
     "decoder_norm": "decoder output",
     "projection": "logits",
 }
-_MARKS = {ord(GLUE): "‿"} | {ord(slot): f"<span{n}>" for n, slot in enumerate(PLACEHOLDERS, 1)}
+_MARKS = {ord(GLUE): "‿"} | {ord(mark): f"<span{n}>" for n, mark in enumerate(PLACEHOLDERS, 1)}
 
 Floats = NDArray[np.float32]
 Kind = Literal["encoder", "decoder", "cross"]
@@ -81,42 +82,40 @@ class Inspection:
 
 
 @torch.no_grad()
-def inspect(run: RunFolder, text: str, to: str | None = None) -> Inspection:
+def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection:
     """Translate greedily, then watch one pass over the result.
 
     Because of the look-ahead mask, row t of that pass is what step t of the search computed.
     """
-    model, vocabularies, languages = run.read_model(), run.read_vocabularies(), run.read_languages()
-    translator = Translator(TorchEngine(model), vocabularies, languages)
-    to = to or translator.choose_target([text])
-    reverse = languages.is_reversed(to)
-    segment, source = _first_sentence(translator, text, reverse)
-    limit = languages.max_length(len(source), reverse)
+    model, tokenizer, languages = folder.read_model(), folder.tokenizer, folder.languages
+    translator = Translator(TorchEngine(model, tokenizer.specials), tokenizer, languages)
+    direction = languages.direction(None, to, text)
+    sentence, source = _first_sentence(translator, text, direction)
+    limit = languages.max_length(len(source), direction)
     [[(written, _)]] = translator.engine.translate([source], [limit], Search())
-    target = [*written, EOS][:limit]
-    decoder_input = [BOS, *target[:-1]]
+    target = [*written, tokenizer.specials.end][:limit]
+    decoder_input = [tokenizer.specials.start, *target[:-1]]
 
     observer = _Observer()
     logits = observer.watch(model, source, decoder_input)
 
-    def side(language: str, text: str, ids: list[int], vocabulary: Vocabulary) -> Side:
-        restored, _ = restore(text, segment.text, segment.spans)
+    def side(language: str, text: str, ids: list[int], vocabulary: list[str]) -> Side:
+        restored, _ = restore(text, sentence.text, sentence.spans)
         return Side(language, _legible(restored), ids, _pieces(vocabulary, ids))
 
-    from_language, to_language = languages.direction(to)
-    [translation] = vocabularies.target.decode([written])
+    [translation] = tokenizer.decode([written])
     uneven_batch = PackedBatch.from_lists([source, source[: len(source) // 2]])
     return Inspection(
-        source=side(from_language, segment.text, source, vocabularies.source),
-        target=side(to_language, translation, target, vocabularies.target),
-        decoder_input=_pieces(vocabularies.target, decoder_input),
+        source=side(direction.source, sentence.text, source, tokenizer.source_pieces),
+        target=side(direction.target, translation, target, tokenizer.target_pieces),
+        decoder_input=_pieces(tokenizer.target_pieces, decoder_input),
         shapes=observer.shapes,
         padding_mask=padding_mask(uneven_batch).flatten(1).numpy(),
         look_ahead_mask=observer.masks["decoder"].numpy(),
         positions=model.source_embedding.position_table[: len(source)].numpy(),
         attention={kind: torch.cat(layers).numpy() for kind, layers in observer.weights.items()},
         steps=[
-            _candidates(probabilities, chosen, vocabularies.target)
+            _candidates(probabilities, chosen, tokenizer.target_pieces)
             for probabilities, chosen in zip(logits.softmax(1), target, strict=True)
         ],
     )
@@ -167,8 +166,10 @@ def _kind(module_name: str) -> Kind:
     return "encoder" if module_name.startswith("encoder") else "decoder"
 
 
-def _first_sentence(translator: Translator, text: str, reverse: bool) -> tuple[Sentence, list[int]]:
-    [segments], sources = translator.prepare([text], reverse)
+def _first_sentence(
+    translator: Translator, text: str, direction: Direction
+) -> tuple[Sentence, list[int]]:
+    [segments], sources = translator.prepare([text], direction)
     sentences = [segment for segment in segments if segment.needs_model]
     if not sentences:
         raise InputError("the text has no words for the model to translate; give a sentence")
@@ -177,7 +178,7 @@ def _first_sentence(translator: Translator, text: str, reverse: bool) -> tuple[S
     return sentences[0], sources[sentences[0].text]
 
 
-def _candidates(probabilities: Tensor, chosen: int, vocabulary: Vocabulary) -> list[Candidate]:
+def _candidates(probabilities: Tensor, chosen: int, vocabulary: list[str]) -> list[Candidate]:
     ids = probabilities.topk(N_CANDIDATES).indices.tolist()
     if chosen not in ids:  # the search never writes some tokens, however likely
         ids[-1] = chosen
@@ -187,8 +188,8 @@ def _candidates(probabilities: Tensor, chosen: int, vocabulary: Vocabulary) -> l
     ]
 
 
-def _pieces(vocabulary: Vocabulary, ids: list[int]) -> list[str]:
-    return [_legible(piece.translate(_MARKS)) for piece in vocabulary.pieces(ids)]
+def _pieces(vocabulary: list[str], ids: list[int]) -> list[str]:
+    return [_legible(vocabulary[token].translate(_MARKS)) for token in ids]
 
 
 def _legible(text: str) -> str:

@@ -1,7 +1,8 @@
 """An inspection as plain text."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
+
+import wcwidth
 
 from transformer_cli.reports.inspection import Inspection, Side
 
@@ -39,9 +40,9 @@ def describe(inspection: Inspection, width: int) -> str:
 
 def _tokens(side: Side, width: int) -> list[str]:
     ids = list(map(str, side.ids))
-    per_line = max(1, (width - 2) // (2 + max(map(_width, side.pieces + ids))))
+    per_line = max(1, (width - 2) // (2 + max(map(wcwidth.width, side.pieces + ids))))
     lines = _table([side.pieces, ids])
-    if max(map(_width, lines)) + 2 <= width:
+    if max(map(wcwidth.width, lines)) + 2 <= width:
         return lines
     starts = range(0, len(ids), per_line)
     return _table(row[start : start + per_line] for start in starts for row in (side.pieces, ids))
@@ -70,10 +71,10 @@ def _heat_map(inspection: Inspection, width: int) -> list[str]:
     shades = [[_SHADES[level] for level in row] for row in levels]
     rows = list(zip(inspection.target.pieces, shades, weights.argmax(1), strict=True))
 
-    columns = [max(1, _width(piece)) for piece in source]
+    columns = [max(1, wcwidth.width(piece)) for piece in source]
     wide = [[piece, *map(str.__mul__, row, columns)] for piece, row, _ in rows]
     lines = _table([["", *source], *wide], gap=1)
-    if max(map(_width, lines)) + 2 <= width:
+    if max(map(wcwidth.width, lines)) + 2 <= width:
         return lines
     return _table([piece, "".join(row), f"most: {source[most]}"] for piece, row, most in rows)
 
@@ -85,18 +86,13 @@ def _bits(mask: Iterable[bool]) -> str:
 def _table(rows: Iterable[Sequence[str]], gap: int = 2) -> list[str]:
     rows = list(rows)
     widths = [
-        gap + max(_width(row[column]) for row in rows if column < len(row))
+        gap + max(wcwidth.width(row[column]) for row in rows if column < len(row))
         for column in range(max(map(len, rows)))
     ]
     return [
         "".join(
-            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=False)
+            cell + " " * (width - wcwidth.width(cell))
+            for cell, width in zip(row, widths, strict=False)
         ).rstrip()
         for row in rows
     ]
-
-
-def _width(text: str) -> int:
-    """In terminal cells: two for a Chinese character, none for a combining mark."""
-    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in spacing)

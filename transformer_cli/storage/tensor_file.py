@@ -9,6 +9,9 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
+from transformer_cli.storage.atomic import replacing
+from transformer_cli.storage.stored_file import writing
+
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], state: dict[str, Any]) -> None:
     # safetensors refuses views of one buffer, and writes several metadata keys in random order.
@@ -17,10 +20,11 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], state: dict[str, Any])
         for name, t in tensors.items()
     }
     metadata = {"transformer": json.dumps({"state": state, "crc32": _checksum(owned, state)})}
-    try:
-        safetensors.torch.save_file(owned, path, metadata)
-    except SafetensorError as error:
-        raise OSError(str(error)) from error
+    with writing(path.parent), replacing(path) as temporary:
+        try:
+            safetensors.torch.save_file(owned, temporary, metadata)
+        except SafetensorError as error:
+            raise OSError(str(error)) from error
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

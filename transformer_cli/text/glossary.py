@@ -1,13 +1,15 @@
-"""Terms whose translation the user has fixed. They travel in slots, as other spans do."""
+"""Terms whose translation the user has fixed. They travel in placeholders, as other spans do."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from transformer_cli.text.normalize import normalize
-from transformer_cli.text.spans import WORD_CHARACTER, Span
+import regex
 
-_TERM_START = re.compile(rf"{WORD_CHARACTER.pattern}+|\S")
+from transformer_cli.text.normalize import normalize
+from transformer_cli.text.scripts import WORD_CHARACTER
+from transformer_cli.text.spans import Span
+
+_TERM_START = regex.compile(rf"{WORD_CHARACTER.pattern}+|\S")
 _PLAIN = str.maketrans("\u00a0\u202f’", "  '")
 
 

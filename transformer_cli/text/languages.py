@@ -1,63 +1,64 @@
-"""What a model knows about its two languages: their names, lengths and typical letters."""
+"""What a model knows of its languages besides its weights: directions, limits and statistics."""
 
-import math
-from collections import Counter
-from collections.abc import Iterable
+import logging
 from dataclasses import dataclass
+from typing import Any, Self
 
-from transformer_cli.errors import UserError
-from transformer_cli.text.normalize import Pair, normalize
-from transformer_cli.text.vocabulary import MAX_TOKENS
+from transformer_cli.text.direction import Direction, matching
+from transformer_cli.text.language_identifier import LanguageIdentifier
+from transformer_cli.text.tokenizer import MAX_TOKENS
 
-_N_CLUES = 4000
+_CHARACTERS_TO_TELL_LANGUAGE = 2000
+_ODDS_TO_WARN = 12.0
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Languages:
-    source: str
-    target: str
-    both_directions: bool
-    length_ratio: float  # target tokens for each source token
+    length_ratios: dict[Direction, float]  # target tokens for each source token
     longest_source: int  # in tokens; the model has hardly seen a longer one
-    clues: dict[str, float]  # letter sequence -> log-odds that it comes from the target language
+    identifier: LanguageIdentifier
 
-    def is_reversed(self, to: str | None) -> bool:
-        """Whether translating into `to` goes from target to source."""
-        if to is None or to.lower() == self.target.lower():
-            return False
-        if to.lower() == self.source.lower() and self.both_directions:
-            return True
-        known = f"{self.source} to {self.target}" + (
-            " and back" if self.both_directions else " only"
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            {Direction(d["source"], d["target"]): d["length_ratio"] for d in record["directions"]},
+            record["longest_source"],
+            LanguageIdentifier(record["identifier"]),
         )
-        raise UserError(f"this model cannot translate to '{to}': it translates {known}")
 
-    def direction(self, to: str | None) -> tuple[str, str]:
-        """The languages translated from and into."""
-        return (self.target, self.source) if self.is_reversed(to) else (self.source, self.target)
+    def to_json(self) -> dict[str, Any]:
+        ratios = self.length_ratios.items()
+        return {
+            "directions": [d._asdict() | {"length_ratio": ratio} for d, ratio in ratios],
+            "longest_source": self.longest_source,
+            "identifier": self.identifier.log_odds,
+        }
 
-    def odds_of_target(self, text: str) -> float:
-        """Log-odds, positive when `text` looks more like the target language than the source."""
-        return sum(self.clues.get(sequence, 0.0) for sequence in _sequences(normalize(text)))
+    @property
+    def directions(self) -> list[Direction]:
+        """The first is the one that the corpus was written in."""
+        return list(self.length_ratios)
 
-    def max_length(self, source_length: int, reverse: bool) -> int:
+    def direction(
+        self, source: str | None = None, to: str | None = None, text: str = ""
+    ) -> Direction:
+        """The direction asked for. What that leaves open is told from `text`, if there is any."""
+        candidates = matching(self.directions, source, to)
+        if not text or (len(candidates) == 1 and (source or to)):
+            return candidates[0]
+        scores = self.identifier.scores(text.lstrip()[:_CHARACTERS_TO_TELL_LANGUAGE])
+        chosen = max(candidates, key=lambda direction: scores[direction.source])
+        if len(candidates) > 1:
+            log.info(f"Translating {chosen}; --to overrides this.")
+        elif scores[chosen.target] - scores[chosen.source] > _ODDS_TO_WARN:
+            log.warning(
+                f"The input looks like {chosen.target}, "
+                f"but the model translates only from {chosen.source}."
+            )
+        return chosen
+
+    def max_length(self, source_length: int, direction: Direction) -> int:
         """The most tokens that a translation may have: twice the usual, and a few."""
-        ratio = 1 / self.length_ratio if reverse else self.length_ratio
-        return min(round(2 * ratio * source_length) + 6, MAX_TOKENS)
-
-
-def count_clues(pairs: Iterable[Pair]) -> dict[str, float]:
-    """Naive Bayes over the commonest letters and letter triples."""
-    source, target = (Counter(_sequences(" ".join(side))) for side in zip(*pairs, strict=True))
-    balance = (source.total() + 1) / (target.total() + 1)
-    return {
-        sequence: round(math.log((balance * target[sequence] + 1) / (source[sequence] + 1)), 2)
-        for sequence, _ in (source + target).most_common(_N_CLUES)
-    }
-
-
-def _sequences(text: str) -> Iterable[str]:
-    for word in "".join(c if c.isalpha() else " " for c in text.lower()).split():
-        padded = f" {word} "
-        yield from (padded[i : i + 3] for i in range(len(word)))
-        yield from (letter for letter in word if not letter.isascii())
+        return min(round(2 * self.length_ratios[direction] * source_length) + 6, MAX_TOKENS)

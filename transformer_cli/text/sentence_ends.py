@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import sentencex
 
+from transformer_cli.text.language_names import language_code
+
 _CLOSERS = r"""["'”’“»«)\]」』）]*+"""
 _END = re.compile(
     rf"""(?<![.!?…。！？])(?:
@@ -15,7 +17,6 @@ _END = re.compile(
 )
 _WORD = re.compile(r"\W{0,9}(\w{0,40})")
 _SHORT_NUMBER = re.compile(r"(?:^|[ (])\d{1,3}\Z")
-_GERMAN = {"de", "deu", "ger", "german", "deutsch"}
 _GERMAN_SENTENCE_START = re.compile(
     r"ich|du|er|sie|es|wir|ihr|man|der|die|das|de[mn]|dies(?:e[mnrs]?)?|[dkms]?ein(?:e[mnrs]?)?|und|aber|"
     r"doch|dann|da|danach|so|nun|jetzt|heute|hier|i[mn]|a[mn]|auf|mit|wenn|als|wa[rs]|wer|wie|wo|warum|ist"
@@ -42,11 +43,11 @@ def _continues(before: str, end: re.Match[str], word: str, language: str) -> boo
         return True
     if end["stop"] != "." or end["closers"]:
         return False
-    code = re.split("[-_]", language.lower())[0]
+    code = language_code(language)
     if _SHORT_NUMBER.search(before):  # an ordinal, in many languages: im 19. Jahrhundert
-        is_noun = code in _GERMAN and not _GERMAN_SENTENCE_START.fullmatch(word.lower())
+        is_noun = code == "de" and not _GERMAN_SENTENCE_START.fullmatch(word.lower())
         return is_noun or word[:1].islower()
     # sentencex knows abbreviations. It gets a few words only, as it would not split inside quotes.
     following = word if word[:1].isupper() else "Name"  # people type without capitals
     excerpt = " ".join(re.findall(r"[\w.]+", before)[-2:]) + f". {following}"
-    return "." in sentencex.segment("de" if code in _GERMAN else code, excerpt)[-1]
+    return "." in sentencex.segment(code, excerpt)[-1]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.normalize import as_input, normalize
+from transformer_cli.text.scripts import LETTER
 from transformer_cli.text.sentence_ends import sentence_starts
 from transformer_cli.text.spans import (
     PLACEHOLDER,
@@ -19,7 +20,6 @@ from transformer_cli.text.spans import (
     without_overlaps,
 )
 
-LETTER = re.compile(r"[^\W\d_]")
 _LAYOUT = re.compile(
     r"""( ^\s*+(?:[-*•–\#>]{1,6}\s++)++ | ^\s+  # indentation and list marks
         | (?<!\s)\s*?[\t-\r\x85\u2028\u2029]\s*  # tabs and line breaks
@@ -32,8 +32,8 @@ _PLACES_TO_DIVIDE = [
 
 
 class Sentence(NamedTuple):
-    text: str  # normalised, with slots
-    spans: list[str]  # what each slot stands for
+    text: str  # normalised, with placeholders
+    spans: list[str]  # what each placeholder stands for
     gap: str  # the white space that follows
 
     @property

@@ -4,31 +4,28 @@ Each such span is swapped for a slot, one token that the model has learnt to car
 the translation. Afterwards the spans are put back, and any slot that the model lost is mended.
 """
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
+import regex
+
+from transformer_cli.text.scripts import UNSPACED, WIDE_PUNCTUATION, WORD_CHARACTER
+
 # Unicode sets these code points aside for a program's own use. A fifth span reuses the first.
 PLACEHOLDERS = "\ufdd0\ufdd1\ufdd2\ufdd3"
-PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
+PLACEHOLDER = regex.compile(f"[{PLACEHOLDERS}]")
 
-# Scripts written without spaces: Thai, Lao, Burmese, Khmer, Japanese and Chinese.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef"
-MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # \w lacks most
-_WORD = rf"(?:[^\W{UNSPACED}]|[{MARKS}])"
-WORD_CHARACTER = re.compile(_WORD)
-
+_WORD = WORD_CHARACTER.pattern
 _EMOJI = (
-    "\u00a9\u00ae\u203c\u2049\u2122\u2139\u2190-\u21ff\u2300-\u23ff\u24c2\u25a0-\u27bf\u2934\u2935"
-    "\u2b00-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff"
+    r"\p{Extended_Pictographic}\p{Regional_Indicator}\p{Emoji_Modifier}\u2190-\u21ff\u25a0-\u27bf"
 )
 _EMOJI_PART = "\u200d\u20e3\ufe0e\ufe0f\U000e0020-\U000e007f"
 _RAISED = "²³¹¼-¾\u2070-\u208e\u2150-\u215e"  # superscripts, subscripts and fractions
 _RESERVED = "\ufdd0-\ufdef"
 _IN_URL = rf"""[^\s<>"“”„«»–—…()\[\]{UNSPACED}]"""
-_UNSPACED_LETTER = rf"(?![\u3000-\u303f\uff00-\uffef])[{UNSPACED}]"
+_UNSPACED_LETTER = rf"(?![{WIDE_PUNCTUATION}])[{UNSPACED}]"
 _DOMAINS = "com|org|net|edu|gov|info|io|br|ch|cn|de|eu|fr|jp|nl|ru|uk"  # few are also words
 _DIGIT = rf"[\d{_RAISED}]"
 
@@ -54,15 +51,15 @@ _KINDS = [
     rf"[{_RESERVED}]",
 ]
 # The small class in front lets the search skip plain letters quickly.
-_HINT = re.compile(
+_HINT = regex.compile(
     rf"[^A-Za-z ](?<=[.\d@{{%$<&/\u20e3{_EMOJI}{_RAISED}{_RESERVED}])(?:(?<!\.)|[A-Za-z])"
 )
 
 
 @cache
-def _spans_pattern() -> re.Pattern[str]:
+def _spans_pattern() -> regex.Pattern[str]:
     """Compiled on first use, as that takes longer than translating a sentence."""
-    return re.compile("|".join(_KINDS), re.VERBOSE)
+    return regex.compile("|".join(_KINDS), regex.VERBOSE)
 
 
 class Span(NamedTuple):
@@ -127,7 +124,7 @@ def restore(translation: str, source: str, outputs: list[str]) -> tuple[str, int
         text += PLACEHOLDERS[0] + " " * (_is_word(following) and (i in lost or not _is_word(after)))
         order.append(i)
         end = place
-    text = re.sub(" +", " ", text + PLACEHOLDER.sub("", translation[end:])).strip(" ")
+    text = regex.sub(" +", " ", text + PLACEHOLDER.sub("", translation[end:])).strip(" ")
     # Opening and closing tags keep their order, wherever the model has put their slots.
     tags = iter(sorted(i for i in order if outputs[i].startswith("<")))
     filling = (outputs[next(tags) if outputs[i].startswith("<") else i] for i in order)
@@ -140,7 +137,7 @@ def _is_word(character: str) -> bool:
 
 def _likely_place(translation: str, share: float) -> int:
     """The gap between words that lies about as far into the translation as `share`."""
-    gaps = [0, *(gap.start() for gap in re.finditer(r" |[.!?。！？]*$", translation))]
+    gaps = [0, *(gap.start() for gap in regex.finditer(r" |[.!?。！？]*$", translation))]
     return min(gaps, key=lambda gap: abs(gap - share * len(translation)))
 
 
@@ -148,7 +145,7 @@ def shared_spans(source: str, target: str) -> tuple[list[Span], list[Span]]:
     """The spans that both sides of a pair have, in the source's order. 1,000.5 equals 1.000,5."""
 
     def key(span: Span) -> str:
-        return re.sub(r"[.,:\s]", "", span.output)
+        return regex.sub(r"[.,:\s]", "", span.output)
 
     in_source, in_target = [], []
     if candidates := find_spans(source):

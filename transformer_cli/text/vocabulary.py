@@ -1,10 +1,13 @@
-"""Text to token ids and back, with SentencePiece."""
+"""One SentencePiece vocabulary: learning it, and spelling text with it."""
 
 import io
 import re
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, Self
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain
+from typing import TYPE_CHECKING, Self
 
+import regex
 import sentencepiece
 
 from transformer_cli.errors import ConfigError
@@ -12,15 +15,11 @@ from transformer_cli.text.normalize import normalize
 from transformer_cli.text.spans import PLACEHOLDERS
 
 if TYPE_CHECKING:
-    import regex
-
     from transformer_cli.config import VocabConfig
 
-# A source ends in EOS, or in REVERSE to ask a two-way model for the opposite direction.
-PAD, UNKNOWN, BOS, EOS, REVERSE = range(5)
-NEVER_WRITTEN = [PAD, UNKNOWN, BOS, REVERSE]
-MAX_TOKENS = 1024  # in one sentence
+PAD, UNKNOWN, START, END, REVERSE = range(5)
 
+_WORDS_REMEMBERED = 2**17
 GLUE = "\ufde0"  # in a word vocabulary: this punctuation mark touched its neighbour
 _PUNCTUATION = rf"((?<! ))?([\p{{P}}\p{{S}}{PLACEHOLDERS}])((?! ))?"
 _TOO_SMALL = "vocab.size {} cannot hold this corpus's characters; raise it to at least {}"
@@ -30,7 +29,11 @@ class Vocabulary:
     def __init__(self, serialized: bytes) -> None:
         self.serialized = serialized
         self._processor = sentencepiece.SentencePieceProcessor(model_proto=serialized)
+        self.pieces: list[str] = self._processor.id_to_piece(list(range(len(self._processor))))
+        if not self.pieces:
+            raise ValueError("an empty vocabulary")
         self.whole_words = self._processor.piece_to_id("<0x00>") == UNKNOWN
+        self._look_up = lru_cache(_WORDS_REMEMBERED)(self._encode)
 
     @classmethod
     def train(cls, sentences: Iterable[str], config: "VocabConfig") -> Self:
@@ -52,8 +55,8 @@ class Vocabulary:
                 max_sentence_length=1 << 20,
                 pad_id=PAD,
                 unk_id=UNKNOWN,
-                bos_id=BOS,
-                eos_id=EOS,
+                bos_id=START,
+                eos_id=END,
                 control_symbols=["<reverse>"],
                 user_defined_symbols=[] if whole_words else list(PLACEHOLDERS),
                 num_threads=4,  # fixed, because unigram ids change with it
@@ -66,45 +69,30 @@ class Vocabulary:
         return cls(model.getvalue())
 
     def __len__(self) -> int:
-        return int(self._processor.get_piece_size())
+        return len(self.pieces)
 
-    def pieces(self, ids: Iterable[int]) -> list[str]:
-        return list(self._processor.id_to_piece(list(ids)))
-
-    def encode(self, sentences: Sequence[str]) -> list[list[int]]:
-        """The ids of normalised sentences, without BOS or EOS."""
-        return list(self._processor.encode([_escape(s, self.whole_words) for s in sentences]))
-
-    def encode_one(self, text: str) -> list[int]:
-        """The same for one text, without the threads that `encode` starts."""
-        return list(self._processor.encode(_escape(text, self.whole_words)))
+    def encode(self, sentence: str) -> Iterable[int]:
+        """A normalised sentence's ids. No token spans a space, so words can be looked up."""
+        if self.whole_words:  # there a run of unknown words is one token
+            return self._encode(sentence)
+        return chain.from_iterable(map(self._look_up, sentence.split(" ")))
 
     def decode(self, sentences: list[list[int]]) -> list[str]:
         texts = self._processor.decode(sentences) if sentences else []
         return [normalize(_unescape(text, self.whole_words)) for text in texts]
 
-
-class Vocabularies(NamedTuple):
-    """The same object twice when the vocabulary is shared."""
-
-    source: Vocabulary
-    target: Vocabulary
-
-    @property
-    def sizes(self) -> tuple[int, int | None]:
-        return len(self.source), None if self.source is self.target else len(self.target)
+    def _encode(self, text: str) -> tuple[int, ...]:
+        return tuple(self._processor.encode(_escape(text, self.whole_words)))
 
 
 def _escape(text: str, whole_words: bool) -> str:
     if whole_words:
-        import regex
-
         text = regex.sub(_PUNCTUATION, _split_off, f" {text} ")
     # SentencePiece reads ▁ as a space. A normalised sentence has no newline, so that can stand in.
     return text.replace("▁", "\n")
 
 
-def _split_off(mark: "regex.Match[str]") -> str:
+def _split_off(mark: regex.Match[str]) -> str:
     before, after = ("" if mark[side] is None else GLUE for side in (1, 3))
     return f" {before}{mark[2]}{after} "
 

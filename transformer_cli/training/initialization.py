@@ -1,4 +1,4 @@
-"""Initial weights that already hold what counting can tell, which saves the first many steps.
+"""Embedding initialisation from co-occurrences, which saves the first many steps.
 
 Tokens that turn up in each other's translations get similar embeddings, and cross-attention starts
 by copying from source tokens that resemble the query. The model thus begins as a rough dictionary.
@@ -11,13 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from transformer_cli.corpora.dataset import EncodedCorpus, Indices, ranges
+from transformer_cli.corpora.dataset import Dataset, Indices, ranges
 from transformer_cli.device import using_threads
 from transformer_cli.model.layers import DecoderLayer
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.text.vocabulary import EOS
 
-_MAX_MEETINGS = 8_000_000  # of a source token and a target token
+_MAX_COOCCURRENCES = 8_000_000  # of a source token and a target token
 _MAX_TOKENS = 4096  # a side; rarer ones keep their random embeddings
 _NEIGHBOUR_SHARE = 8  # one dimension in this many describes the left neighbours, and one the right
 
@@ -25,7 +24,7 @@ _NEIGHBOUR_SHARE = 8  # one dimension in this many describes the left neighbours
 @torch.no_grad()
 @using_threads(1)  # a factorisation magnifies the rounding that varies with the threads
 def initialize_from_cooccurrences(
-    model: Transformer, corpus: EncodedCorpus, shared_vocabulary: bool
+    model: Transformer, dataset: Dataset, shared_vocabulary: bool
 ) -> None:
     d_model = model.config.d_model
     for layer in model.decoder:
@@ -34,9 +33,9 @@ def initialize_from_cooccurrences(
         attention.query.weight.copy_(nn.init.orthogonal_(keys, gain=0.8))
         attention.output.weight.copy_(nn.init.orthogonal_(values, gain=0.8).T)
 
-    examples = _sample(corpus)
+    examples = _sample(dataset)
     (sources, source_lengths), (targets, target_lengths) = (
-        corpus.side(examples, side) for side in (0, 1)
+        dataset.side(examples, side) for side in (0, 1)
     )
     n_source, n_target = model.source_embedding.tokens.num_embeddings, model.projection.out_features
     if not shared_vocabulary:  # number the target's tokens after the source's
@@ -44,8 +43,8 @@ def initialize_from_cooccurrences(
     size = n_source if shared_vocabulary else n_source + n_target
 
     n_neighbour = d_model // _NEIGHBOUR_SHARE
-    meetings = _meetings(sources, source_lengths, targets, target_lengths)
-    as_source, as_target = _factorize(*meetings, size, d_model - 2 * n_neighbour)
+    cooccurrences = _cooccurrences(sources, source_lengths, targets, target_lengths)
+    as_source, as_target = _factorize(*cooccurrences, size, d_model - 2 * n_neighbour)
     text = np.concatenate([sources, targets])
     before, after = _factorize(text[:-1], text[1:], size, n_neighbour)
     parts = [normalize(as_source + as_target), 0.6 * normalize(before), 0.6 * normalize(after)]
@@ -63,16 +62,16 @@ def initialize_from_cooccurrences(
         weight.normal_(std=0.25 / d_model**0.5).add_(counted, alpha=0.6)
 
 
-def _sample(corpus: EncodedCorpus) -> Indices:
+def _sample(dataset: Dataset) -> Indices:
     """Random examples in the forward direction, as many as are quick to count."""
-    drawn = np.random.default_rng(0).permutation(len(corpus.lengths))[:200_000]
-    ids, lengths = corpus.side(drawn, 0)
-    forward: Indices = drawn[ids[lengths.cumsum() - 1] == EOS]
-    n_meetings = corpus.lengths[forward].prod(1, dtype=np.int64).cumsum()
-    return forward[: np.searchsorted(n_meetings, _MAX_MEETINGS) + 1]
+    drawn = np.random.default_rng(0).permutation(len(dataset.lengths))[:200_000]
+    ids, lengths = dataset.side(drawn, 0)
+    forward: Indices = drawn[ids[lengths.cumsum() - 1] == dataset.specials.end]
+    n_cooccurrences = dataset.lengths[forward].prod(1, dtype=np.int64).cumsum()
+    return forward[: np.searchsorted(n_cooccurrences, _MAX_COOCCURRENCES) + 1]
 
 
-def _meetings(
+def _cooccurrences(
     sources: Indices, source_lengths: Indices, targets: Indices, target_lengths: Indices
 ) -> tuple[Indices, Indices]:
     """Every source token beside every token of its translation."""
@@ -82,7 +81,7 @@ def _meetings(
 
 
 def _factorize(rows: Indices, columns: Indices, size: int, width: int) -> tuple[Tensor, Tensor]:
-    """Two (size, width) tables, whose products show which pairs occur more often than by chance."""
+    """Two (size, width) tables that factorise the positive pointwise mutual information."""
     (row_tokens, row_places), (column_tokens, column_places) = (
         _commonest(rows, size),
         _commonest(columns, size),
@@ -91,8 +90,8 @@ def _factorize(rows: Indices, columns: Indices, size: int, width: int) -> tuple[
     cells = np.bincount(row_places * shape[1] + column_places, minlength=shape[0] * shape[1])
     counts = torch.from_numpy(cells).view(shape)[:-1, :-1].float()
     by_chance = counts.sum(1, keepdim=True) * (counts.sum(0) / counts.sum())
-    surprise = counts.div_(by_chance.add_(0.5)).clamp_(min=1).log_()
-    left, _, right = torch.svd_lowrank(surprise, q=min(width + 16, *surprise.shape), niter=2)
+    ppmi = counts.div_(by_chance.add_(0.5)).clamp_(min=1).log_()
+    left, _, right = torch.svd_lowrank(ppmi, q=min(width + 16, *ppmi.shape), niter=2)
     tables = torch.zeros(2, size, width)
     for table, tokens, factor in (tables[0], row_tokens, left), (tables[1], column_tokens, right):
         factor = factor[:, 1 : width + 1]  # the first only measures frequency

@@ -12,24 +12,21 @@ import torch
 
 from transformer_cli.config import Config, TrainingConfig, file_name
 from transformer_cli.config_file import load_config
-from transformer_cli.corpora.dataset import EncodedCorpus
-from transformer_cli.device import (
-    choose_device,
-    choose_dtype,
-    describe,
-    keep_freed_memory,
-)
-from transformer_cli.engines.ctranslate import converted
+from transformer_cli.corpora.dataset import CorpusRecord, Dataset
+from transformer_cli.corpora.sampler import Sampler
+from transformer_cli.device import choose_device, choose_dtype, describe, training_flops
+from transformer_cli.engines.conversion_cache import converted
+from transformer_cli.errors import RunError
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.storage.run_folder import CONFIG, RUNS, RunFolder
-from transformer_cli.training.batches import Sampler
+from transformer_cli.storage import run_life
+from transformer_cli.storage.run_folder import RUNS, RunFolder, find_model
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.initialization import initialize_from_cooccurrences
-from transformer_cli.training.kernels import compile_layers
-from transformer_cli.training.loop import Loop, Progress
-from transformer_cli.training.preparation import CorpusRecord
-from transformer_cli.training.start import FREE_TO_CHANGE, set_up
-from transformer_cli.training.step import Learner
+from transformer_cli.training.loop import Listeners, Loop, Progress
+from transformer_cli.training.new_run import create_run
+from transformer_cli.training.request import FREE_TO_CHANGE, require_same_request
+from transformer_cli.training.step import Trainer
+from transformer_cli.training.validation import Validation
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +38,7 @@ def train(
     overrides: Iterable[str] = (),
     restart: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
+    on_validation: Callable[[Validation], None] | None = None,
     started: float | None = None,
 ) -> Path:
     """Train a model, or continue the run in `out`, and return the run folder.
@@ -54,72 +52,83 @@ def train(
     with Ranks.joined(choose_device(request.training.device)) as ranks, ExitStack() as stack:
         dtype = choose_dtype(ranks.device, request.training.precision)
         stack.enter_context(torch.random.fork_rng(devices=[]))
-        ranks.on_leader(lambda: stack.enter_context(run.locked()))
-        if not ranks.on_leader(lambda: set_up(run, request, restart, ranks, dtype)):
-            return run.path
-        loop = _build_loop(run, request, ranks, dtype, on_progress)
-        loop.run(started)
-        ranks.on_leader(lambda: _finish(run, loop))
+        ranks.on_leader(lambda: stack.enter_context(run_life.locked(run)))
+        if ranks.on_leader(lambda: _set_up(run, request, restart, ranks, dtype)):
+            loop = _build_loop(run, request, ranks, dtype, Listeners(on_progress, on_validation))
+            loop.run(started)
+            ranks.on_leader(lambda: _finish(run, loop))
     return run.path
 
 
 def _default_folder(source: str | Path | Mapping[str, Any], config: Config) -> Path:
     if isinstance(source, Mapping):
-        return RUNS / (file_name(config.data.train[0].files[0]).split(".")[0] or "corpus")
-    path = Path(source)
-    is_saved_plan = path.name == CONFIG and RunFolder(path.parent).exists()
-    return path.parent if is_saved_plan else RUNS / path.stem
+        files = config.data.train[0].files
+        return RUNS / ((files and file_name(files[0]).split(".")[0]) or "corpus")
+    path, beside = Path(source), RunFolder(Path(source).parent)
+    return beside.path if path == beside.config_file and beside.exists() else RUNS / path.stem
+
+
+def _set_up(
+    run: RunFolder, request: Config, restart: bool, ranks: Ranks, dtype: torch.dtype
+) -> bool:
+    """Leave `run` ready for its next step. Returns False if it has finished already."""
+    if restart or not run.request.read():
+        if run.model.weights_file.exists() and not restart:
+            raise RunError(f"{run} holds a model; give another --out, or --restart to replace it")
+        create_run(run, request, ranks.device, ranks.count * training_flops(ranks.device, dtype))
+        return True
+    require_same_request(run, request)
+    if not run.outcome.read():
+        run_life.migrate(run)
+        return True
+    log.info(
+        f"{find_model(run.path)} has finished training. Train it further with --init {run} and "
+        "another --out, or afresh with --restart."
+    )
+    return False
 
 
 def _build_loop(
-    run: RunFolder,
-    request: Config,
-    ranks: Ranks,
-    dtype: torch.dtype,
-    on_progress: Callable[[Progress], None] | None,
+    run: RunFolder, request: Config, ranks: Ranks, dtype: torch.dtype, listeners: Listeners
 ) -> Loop:
-    keep_freed_memory()
     # Setting this also stops MKL from choosing its own number, which would change the rounding.
     torch.set_num_threads(torch.get_num_threads())
-    plan, vocabularies = run.read_config(), run.read_vocabularies()
+    plan, tokenizer = run.read_config(), run.model.tokenizer
     assert plan.model, "the recipe sets it"
     config = plan.training.model_copy(update=request.training.model_dump(include=FREE_TO_CHANGE))
     torch.manual_seed(config.seed)
-    model = Transformer(plan.model, *vocabularies.sizes)
-    corpus = EncodedCorpus(run, vocabularies)
-    checkpoint = ranks.on_leader(run.read_checkpoint)
+    model, dataset = Transformer(plan.model, *tokenizer.sizes), Dataset(run, tokenizer)
+    checkpoint = ranks.on_leader(run.checkpoints.read)
     if not checkpoint:
-        model.load_state_dict(ranks.on_leader(lambda: _initial_weights(model, plan, corpus)))
-    learner = Learner(model.to(ranks.device), corpus, config, dtype, ranks)
-    if _is_long(config, corpus):
-        compile_layers(model, ranks.device)
+        model.load_state_dict(ranks.on_leader(lambda: _initial_weights(model, plan, dataset)))
+    trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks)
+    if _is_long(config, dataset):
+        trainer.compile()
     sizes = CorpusRecord.read(run).sizes
     parts = list(zip(sizes, (part.weight for part in plan.data.train), strict=True))
-    sampler = Sampler(corpus, parts, config.batch_tokens, config.seed)
-    log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.path / CONFIG}.")
+    sampler = Sampler(dataset, parts, config.batch_tokens, config.seed)
+    log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")
     log.info(
         f"Training on {describe(ranks.device, dtype)}"
         + (f", as {ranks.count} ranks." if ranks.count > 1 else ".")
     )
-    loop = Loop(run, config, learner, sampler, ranks, on_progress)
+    loop = Loop(run, config, trainer, sampler, ranks, listeners)
     if checkpoint:
         loop.resume(*checkpoint)
     return loop
 
 
-def _is_long(config: TrainingConfig, corpus: EncodedCorpus) -> bool:
+def _is_long(config: TrainingConfig, dataset: Dataset) -> bool:
     """Whether the run will repay a minute of compiling."""
-    steps_an_epoch = int(corpus.lengths[:, 1].sum()) / config.batch_tokens
+    steps_an_epoch = int(dataset.lengths[:, 1].sum()) / config.batch_tokens
     steps = min(config.max_steps or math.inf, (config.max_epochs or math.inf) * steps_an_epoch)
     return steps >= 10_000 and (config.max_minutes or math.inf) >= 10
 
 
-def _initial_weights(
-    model: Transformer, plan: Config, corpus: EncodedCorpus
-) -> dict[str, torch.Tensor]:
+def _initial_weights(model: Transformer, plan: Config, dataset: Dataset) -> dict[str, torch.Tensor]:
     if plan.training.init:
-        return RunFolder.trained(plan.training.init).read_model().state_dict()
-    initialize_from_cooccurrences(model, corpus, plan.vocab.shared)
+        return find_model(plan.training.init).read_model().state_dict()
+    initialize_from_cooccurrences(model, dataset, plan.vocab.shared)
     return model.state_dict()
 
 
@@ -143,9 +152,7 @@ def _describe_plan(plan: Config, model: Transformer) -> str:
 def _finish(run: RunFolder, loop: Loop) -> None:
     state = loop.state
     assert state.best, "the last step validates"
-    run.finish({"steps": state.step, "epochs": state.place.epochs, "best": state.best})
-    with run.writing():
-        converted(run)
-    log.info(
-        "Kept the weights of step {step}, with validation BLEU {bleu:.1f}.".format_map(state.best)
-    )
+    run_life.finish(run, {"steps": state.step, "epochs": state.place.epochs, "best": state.best})
+    with converted(run.model, "int8"):  # now, so that `translate` starts at once
+        message = "Kept the weights of step {step}, with validation BLEU {bleu:.1f}."
+        log.info(message.format_map(state.best))

@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 
 from transformer_cli.config import TrainingConfig
+from transformer_cli.corpora.sampler import Place, Sampler
 from transformer_cli.errors import TransformerError
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.training.batches import Place, Sampler
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.schedule import learning_rate_factor, share_done
-from transformer_cli.training.step import Learner
-from transformer_cli.training.validation import Validator
+from transformer_cli.training.step import Trainer
+from transformer_cli.training.validation import Validation, Validator
 
 _CHECKPOINT_SECONDS = 60
 _MAX_SKIPPED_IN_A_ROW = 8
@@ -36,6 +36,11 @@ class Progress(NamedTuple):
     seconds_left: float
     loss: float
     tokens_per_second: float
+
+
+class Listeners(NamedTuple):
+    on_progress: Callable[[Progress], None] | None = None
+    on_validation: Callable[[Validation], None] | None = None
 
 
 @dataclass
@@ -59,41 +64,41 @@ class Loop:
         self,
         run: RunFolder,
         config: TrainingConfig,
-        learner: Learner,
+        trainer: Trainer,
         sampler: Sampler,
         ranks: Ranks,
-        on_progress: Callable[[Progress], None] | None,
+        listeners: Listeners,
     ) -> None:
         self.state = State()
-        self._run = run
+        self._run, self._folder = run, run.model
         self._config = config
-        self._learner = learner
+        self._trainer = trainer
         self._sampler = sampler
         self._ranks = ranks
-        self._on_progress = on_progress
-        self._validate_model = Validator(run, learner.model, learner.dtype)
+        self._listeners = listeners
+        self._validate_model = Validator(run, trainer.model, trainer.dtype)
         self._losses: list[Tensor] = []  # unread, since reading one would wait for the GPU
         self._clock_start = self._last_saved = 0.0
         self._last_report = 0.0, 0
 
     def resume(self, tensors: dict[str, Tensor], state: dict[str, Any]) -> None:
-        self._learner.load_state(tensors)
+        self._trainer.load_state(tensors)
         self.state = replace(State(**state), place=Place(*state["place"]))
         log.info(f"Resuming at step {self.state.step}.")
 
     def run(self, started: float) -> None:
         """Train to the end. `started` is when the command began, by `time.monotonic`."""
         config, state = self._config, self.state
-        self._ranks.on_leader(lambda: self._run.forget_metrics_after(state.step))
+        self._ranks.on_leader(self._forget_later_metrics)
         self._start_clock(started)
         assert config.learning_rate and config.validate_every, "the recipe sets these"
         with _noting_signals() as signals:
             for examples, place in self._sampler.batches_from(state.place):
                 halfway = self._done(state.step + 0.5, place.epochs - 0.5 / place.n_batches)
                 rate = config.learning_rate * learning_rate_factor(state.step, halfway)
-                self._losses.append(self._learner.learn(examples, state.step, rate))
+                self._losses.append(self._trainer.learn(examples, state.step, rate))
                 state.step, state.place = state.step + 1, place
-                state.tokens += self._sampler.corpus.n_target_tokens(examples)
+                state.tokens += self._sampler.dataset.n_target_tokens(examples)
                 state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
 
                 done = self._done(state.step, place.epochs)
@@ -118,6 +123,10 @@ class Loop:
                         f"Stopped and saved at step {state.step}. The same command continues."
                     )
                     raise KeyboardInterrupt
+
+    def _forget_later_metrics(self) -> None:
+        metrics = self._run.metrics
+        metrics.write([record for record in metrics.read() if record["step"] <= self.state.step])
 
     def _start_clock(self, started: float) -> None:
         state = self.state
@@ -162,7 +171,7 @@ class Loop:
                     f"the gradients have not been finite for {state.skipped_in_a_row} steps. What "
                     "was saved before is intact; --restart with a lower training.learning_rate"
                 )
-        if state.skipped_in_a_row and self._learner.dtype != torch.float16:
+        if state.skipped_in_a_row and self._trainer.dtype != torch.float16:
             log.warning(f"Skipped step {state.step}: its gradients were not finite.")
         if state.skipped_in_a_row or not self._ranks.is_leader:
             return
@@ -177,21 +186,21 @@ class Loop:
                 learning_rate=learning_rate,
                 tokens_per_second=speed,
             )
-        if self._on_progress:
+        if self._listeners.on_progress:
             left = (state.seconds - state.preparation_seconds) * (1 - done) / done
-            self._on_progress(Progress(state.step, done, left, losses[-1], speed))
+            self._listeners.on_progress(Progress(state.step, done, left, losses[-1], speed))
 
     def _validate(self) -> dict[str, Any]:
         """Keep the weights if they are the best yet. Returns the state, for the other ranks."""
         state, began = self.state, time.monotonic()
-        result = self._validate_model()
+        result = self._validate_model(state.step)
         # chrF judges, since it is steadier than BLEU and works on very short sentences.
         best = state.best or {"chrf": -1.0, "perplexity": math.inf}
         is_best = (result.chrf, -result.perplexity) > (best["chrf"], -best["perplexity"])
         is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * state.lowest_perplexity
         state.lowest_perplexity = min(state.lowest_perplexity, result.perplexity)
         if is_best:
-            self._run.write_model(self._learner.model, state.step)
+            self._folder.write_weights(self._trainer.model, state.step)
             best = {
                 "step": state.step,
                 "bleu": result.bleu,
@@ -199,6 +208,8 @@ class Loop:
                 "perplexity": result.perplexity,
             }
         self._record(**result._asdict())
+        if self._listeners.on_validation:
+            self._listeners.on_validation(result)
         log.info(
             f"Step {state.step}: BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}, "
             f"perplexity {result.perplexity:.2f}{' (best so far)' if is_best else ''}"
@@ -210,11 +221,11 @@ class Loop:
 
     def _save(self) -> None:
         if self.state.best is None:  # so that there is something to translate with
-            self._run.write_model(self._learner.model, self.state.step)
-        self._run.write_checkpoint(self._learner.state(), asdict(self.state))
+            self._folder.write_weights(self._trainer.model, self.state.step)
+        self._run.checkpoints.write(self._trainer.state(), asdict(self.state))
 
     def _record(self, **values: object) -> None:
-        self._run.append_metrics(
+        self._run.metrics.append(
             {"step": self.state.step, "seconds": round(self._seconds(), 3), **values}
         )
 

@@ -5,9 +5,9 @@ their own gradient in place while the processor's cache still holds them.
 """
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from transformer_cli.training.kernels import onednn_product, wants_onednn
+from transformer_cli.training.kernels.onednn import onednn_product, wants_onednn
 
 _LOGITS_AT_ONCE = 2**21
 _LOGITS_AT_ONCE_ON_A_GPU = 2**27
@@ -16,7 +16,7 @@ _LOGITS_AT_ONCE_ON_A_GPU = 2**27
 @torch.no_grad()
 def backpropagate_loss(
     states: Tensor,
-    weight: Tensor,
+    projection: nn.Linear,
     labels: Tensor,
     smoothing: float,
     scale: Tensor,
@@ -24,16 +24,21 @@ def backpropagate_loss(
 ) -> tuple[Tensor, Tensor]:
     """The loss summed over tokens, and `scale` times its gradient for `states` (N, D).
 
-    Also adds `scale` times the gradient for `weight` (V, D) to `weight.grad`.
+    Also adds `scale` times the gradients for the projection's parameters to their `grad`.
 
     Smoothing aims at 1 - s on the label plus s / V on every token. The even part is linear in the
-    logits, so it needs only the mean row of `weight` and never a pass over the logits.
+    logits, so it needs only their mean, which the mean row of the weights gives.
     """
-    n_classes, weight_gradient = len(weight), weight.grad
+    weight: Tensor = projection.weight
+    bias, n_classes, weight_gradient = projection.bias, len(weight), weight.grad
+    bias_gradient = None if bias is None else bias.grad
     assert weight_gradient is not None, "the optimiser provides it"
     mean_row, states_sum = weight.mean(0), states.sum(0, dtype=weight.dtype)
     loss = -smoothing * (states_sum @ mean_row)
     weight_gradient -= states_sum * (scale * smoothing / n_classes)
+    if bias_gradient is not None:
+        loss -= smoothing * len(states) * bias.mean()
+        bias_gradient -= scale * smoothing * len(states) / n_classes
     states_gradients = []
     weight = weight.to(dtype)
     product = onednn_product if wants_onednn(states.device, dtype) else torch.mm
@@ -41,12 +46,16 @@ def backpropagate_loss(
     chunks = zip(states.to(dtype).split(n_rows), labels[:, None].split(n_rows), strict=True)
     for rows, wanted in chunks:
         logits = product(rows, weight.T).to(loss.dtype)
+        if bias is not None:
+            logits += bias
         label_logits = logits.gather(1, wanted)
         gradient = torch.softmax(logits, 1, out=logits)
         # A token's logit and its probability give log Σ exp. The clamp caps only the reported loss.
         log_normalizer = label_logits - gradient.gather(1, wanted).clamp_(min=1e-37).log_()
         loss += (log_normalizer - (1 - smoothing) * label_logits).sum()
         gradient.scatter_add_(1, wanted, torch.full_like(label_logits, smoothing - 1))
+        if bias_gradient is not None:
+            bias_gradient.addcmul_(gradient.sum(0), scale)
         gradient = gradient.to(dtype)
         states_gradients.append(product(gradient, weight))
         if product is torch.mm and dtype == weight_gradient.dtype:

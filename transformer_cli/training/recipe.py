@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from transformer_cli.config import Config, ModelConfig, Section, TrainingConfig, VocabConfig
+from transformer_cli.corpora.dataset import CorpusRecord
+from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.errors import ConfigError
-from transformer_cli.training.preparation import CorpusRecord, TextFacts
+from transformer_cli.storage.model_folder import ModelFolder
 from transformer_cli.training.validation import MAX_TOKENS as VALIDATION_TOKENS
 
 _DEFAULT_STEPS = 2000
@@ -46,13 +48,13 @@ log = logging.getLogger(__name__)
 class Recipe:
     config: Config  # as the user gave it
     flops_per_second: float  # that all ranks together can put into the model
-    parent: Config | None = None  # of the model to fine-tune
+    parent: ModelFolder | None = None  # the model to fine-tune
 
     def __post_init__(self) -> None:
         if not self.parent:
             return
-        ours, theirs = self.config.data, self.parent.data
-        if ours.both_directions and not self.parent.vocab.shared:
+        ours, theirs = self.config.data, self.parent.languages.directions[0]
+        if ours.both_directions and not self.parent.description["vocab"]["shared"]:
             raise ConfigError(
                 "the model to fine-tune has a vocabulary a side, so it cannot go both ways"
             )
@@ -67,9 +69,11 @@ class Recipe:
         if (ours.source, ours.target) != (theirs.source, theirs.target):
             log.warning(f"The model to fine-tune was made for {theirs.source} to {theirs.target}.")
 
-    def vocabulary(self, text: TextFacts) -> VocabConfig:
+    def vocabulary(self, text: TextSize) -> VocabConfig:
         if self.parent:
-            return _inherit("vocab", self.parent.vocab, self.config.vocab)
+            return _inherit(
+                "vocab", VocabConfig(**self.parent.description["vocab"]), self.config.vocab
+            )
         if self.config.model:
             return self.config.vocab
         flops = self._flops(self._with_budget(text))
@@ -79,7 +83,7 @@ class Recipe:
         size = _clamp(8.5 * math.sqrt(text.words), 3000, ceiling) * (1 if vocab.shared else 0.65)
         return _fill(vocab, size=int(round(size + text.alphabet, -2)))
 
-    def stride(self, text: TextFacts) -> int:
+    def stride(self, text: TextSize) -> int:
         """Encode one pair in this many, when time would not let even a small model see more."""
         minutes = self._with_budget(text).max_minutes or math.inf
         words_in_reach = 60 * minutes * self.flops_per_second / 2e6
@@ -107,7 +111,7 @@ class Recipe:
             update={"vocab": corpus.vocab, "model": model, "training": training}
         )
 
-    def _with_budget(self, text: TextFacts) -> TrainingConfig:
+    def _with_budget(self, text: TextSize) -> TrainingConfig:
         training = self.config.training
         if self.config.model:
             has_budget = training.max_steps or training.max_epochs or training.max_minutes
@@ -118,8 +122,9 @@ class Recipe:
         return _fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
     def _shape(self, corpus: CorpusRecord, training: TrainingConfig) -> ModelConfig:
-        if self.parent and self.parent.model:
-            return _inherit("model", self.parent.model, self.config.model)
+        if self.parent:
+            architecture = ModelConfig(**self.parent.description["architecture"])
+            return _inherit("model", architecture, self.config.model)
         justified = [
             model
             for model in _MODELS

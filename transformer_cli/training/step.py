@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 
 from transformer_cli.config import TrainingConfig
-from transformer_cli.corpora.dataset import EncodedCorpus, Indices
+from transformer_cli.corpora.dataset import Dataset, Indices
+from transformer_cli.corpora.sampler import divide
 from transformer_cli.device import autocast
 from transformer_cli.errors import ConfigError
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.training.batches import Batch, divide, make_batch
+from transformer_cli.training.batch import Batch, make_batch
 from transformer_cli.training.distributed import Ranks
-from transformer_cli.training.kernels import speed_up
+from transformer_cli.training.kernels import can_compile, compile_layers, for_training
 from transformer_cli.training.loss import backpropagate_loss
 from transformer_cli.training.optimizer import Optimizer
 
@@ -26,20 +27,20 @@ _FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
 log = logging.getLogger(__name__)
 
 
-class Learner:
+class Trainer:
     def __init__(
         self,
         model: Transformer,
-        corpus: EncodedCorpus,
+        dataset: Dataset,
         config: TrainingConfig,
         dtype: torch.dtype,
         ranks: Ranks,
     ) -> None:
-        speed_up(model, ranks.device, dtype)
-        self.model = model
+        self.model = model.eval()
+        self._fast_model = for_training(model, ranks.device, dtype)
         self.dtype = dtype
         self.optimizer = Optimizer(model, config, dtype)
-        self._corpus = corpus
+        self._dataset = dataset
         self._config = config
         self._ranks = ranks
         # float16 would flush small gradients to zero, so its loss is scaled up as far as is safe.
@@ -49,6 +50,10 @@ class Learner:
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
             self._try_the_largest_batch()
+
+    def compile(self) -> None:
+        if can_compile(self._ranks.device):
+            compile_layers(self._fast_model)
 
     def state(self) -> dict[str, Tensor]:
         return self.optimizer.state() | {"loss_scale": self._loss_scale}
@@ -61,7 +66,7 @@ class Learner:
 
     def learn(self, examples: Indices, step: int, learning_rate: float) -> Tensor:
         """Returns the mean loss of this rank's share, or NaN if the step was skipped."""
-        n_tokens = self._corpus.n_target_tokens(examples)
+        n_tokens = self._dataset.n_target_tokens(examples)
         # A batch is in order of length, so dealing it out like cards balances the ranks.
         own = examples[self._ranks.index :: self._ranks.count]
         torch.manual_seed(hash((self._config.seed, step, self._ranks.index)))
@@ -72,19 +77,19 @@ class Learner:
             torch.mps.empty_cache()  # it keeps something for each shape that it has seen
         if self.dtype == torch.float16:
             self._loss_scale *= torch.where(finite, _SCALE_GROWTH, 0.5)
-        return torch.where(finite, loss / max(1, self._corpus.n_target_tokens(own)), torch.nan)
+        return torch.where(finite, loss / max(1, self._dataset.n_target_tokens(own)), torch.nan)
 
     def _try_the_largest_batch(self) -> None:
         """Find out now whether batches must be split, with some room to spare."""
-        longest_first = np.argsort(self._corpus.lengths.max(1), kind="stable")[::-1]
-        tokens = self._corpus.lengths[longest_first, 1].cumsum(dtype=np.int64)
+        longest_first = np.argsort(self._dataset.lengths.max(1), kind="stable")[::-1]
+        tokens = self._dataset.lengths[longest_first, 1].cumsum(dtype=np.int64)
         last = np.searchsorted(tokens, 1.1 * self._config.batch_tokens / self._ranks.count)
         self._accumulate(longest_first[: last + 1], self._loss_scale)
         self.optimizer.gradients.zero_()
 
     def _accumulate(self, examples: Indices, weight: Tensor) -> Tensor:
         """Add up the gradients in as few passes as memory allows."""
-        sizes = self._corpus.lengths[examples].sum(1, dtype=np.int64)
+        sizes = self._dataset.lengths[examples].sum(1, dtype=np.int64)
         n_tokens = int(sizes.sum())
         by_size = np.argsort(sizes, kind="stable")  # so that each pass pads less than the whole
         while True:
@@ -92,7 +97,7 @@ class Learner:
             try:
                 loss = torch.zeros_like(weight)
                 for part in divide(examples[by_size], sizes[by_size], n_passes):
-                    batch = make_batch(self._corpus, part, self._ranks.device)
+                    batch = make_batch(self._dataset, part, self._ranks.device)
                     loss += self._backpropagate(batch, weight)
                 return loss
             except torch.OutOfMemoryError:
@@ -106,8 +111,8 @@ class Learner:
 
     def _backpropagate(self, batch: Batch, weight: Tensor) -> Tensor:
         with autocast(self._ranks.device, self.dtype):
-            states = self.model.decode(batch.target, self.model.encode(batch.source))
-        projection, smoothing = self.model.projection.weight, self._config.label_smoothing
+            states = self._fast_model.decode(batch.target, self._fast_model.encode(batch.source))
+        projection, smoothing = self.model.projection, self._config.label_smoothing
         loss, gradient = backpropagate_loss(
             states, projection, batch.labels, smoothing, weight, self.dtype
         )

@@ -1,5 +1,6 @@
 """Scores the model in training on the validation set, through the same translator as users get."""
 
+from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.evaluation.metrics import Scorer, perplexity
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair
 from transformer_cli.translation.translator import Translator
 
@@ -17,6 +19,7 @@ _N_SAMPLES = 2
 
 
 class Validation(NamedTuple):
+    step: int
     bleu: float
     chrf: float
     perplexity: float
@@ -24,34 +27,33 @@ class Validation(NamedTuple):
 
 
 class Validator:
+    """Watches `model`, which must be in eval mode."""
+
     def __init__(self, run: RunFolder, model: Transformer, dtype: torch.dtype) -> None:
-        self._model = model
-        languages, vocabularies = run.read_languages(), run.read_vocabularies()
-        self._translator = Translator(TorchEngine(model, dtype), vocabularies, languages)
-        pairs = list(filter(all, run.read_pairs("valid")))
-        targets = vocabularies.target.encode([target for _, target in pairs])
-        n_tokens = (1 + languages.both_directions) * sum(len(ids) + 1 for ids in targets)
+        folder = run.model
+        tokenizer, directions = folder.tokenizer, folder.languages.directions
+        engine = TorchEngine(model, tokenizer.specials, dtype)
+        self._translator = Translator(engine, tokenizer, folder.languages)
+        pairs = list(filter(all, run.valid.read()))
+        targets = tokenizer.encode_targets([target for _, target in pairs], directions[0])
+        n_tokens = len(directions) * sum(map(len, targets))
         stride = max(1, round(n_tokens / MAX_TOKENS))
         self.n_tokens = n_tokens // stride
-        self._sets = {languages.target: pairs[::stride]}
-        if languages.both_directions:
-            self._sets[languages.source] = [(target, source) for source, target in pairs[::stride]]
+        both_ways = pairs[::stride], [(target, source) for source, target in pairs[::stride]]
+        self._sets = dict(zip(directions, both_ways, strict=False))
 
-    def __call__(self) -> Validation:
-        """For a two-way model, the mean of the two directions."""
-        self._model.eval()
-        results = [self._one_way(pairs, to) for to, pairs in self._sets.items()]
-        self._model.train()
-        bleu, chrf, perplexities, samples = zip(*results, strict=True)
-        return Validation(
-            fmean(bleu), fmean(chrf), fmean(perplexities), [s for some in samples for s in some]
-        )
+    def __call__(self, step: int) -> Validation:
+        """For a model with several directions, the mean of their scores."""
+        results = [self._one_way(step, *item) for item in self._sets.items()]
+        _, bleu, chrf, perplexities, samples = zip(*results, strict=True)
+        return Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
 
-    def _one_way(self, pairs: list[Pair], to: str) -> Validation:
+    def _one_way(self, step: int, direction: Direction, pairs: list[Pair]) -> Validation:
         sources, references = zip(*pairs, strict=True)
-        translations = self._translator.translate(sources, to=to)
+        translations = self._translator.translate(sources, to=direction.target)
         return Validation(
+            step,
             *Scorer([references]).scores(translations),
-            perplexity(self._translator.score(pairs, to=to)),
+            perplexity(self._translator.score(pairs, to=direction.target)),
             list(zip(sources, translations, strict=True))[:_N_SAMPLES],
         )

@@ -3,30 +3,30 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 from transformer_cli.engines import Engine, Hypothesis, Search
 from transformer_cli.engines.choice import load_engine
 from transformer_cli.errors import InputError
-from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.storage.run_folder import find_model
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.loops import without_loops
 from transformer_cli.text.normalize import Pair, as_input, normalize
-from transformer_cli.text.sentences import LETTER, Sentence, halve, join_line, split_line
+from transformer_cli.text.scripts import LETTER
+from transformer_cli.text.sentences import Sentence, halve, join_line, split_line
 from transformer_cli.text.spans import PLACEHOLDER, PLACEHOLDERS, mask_pair, restore
-from transformer_cli.text.vocabulary import EOS, MAX_TOKENS, REVERSE, Vocabularies
+from transformer_cli.text.tokenizer import MAX_TOKENS, Tokenizer
+from transformer_cli.translation.batching import in_batches
 from transformer_cli.translation.chunks import chunked
 
-_CHARACTERS_TO_TELL_LANGUAGE = 2000
-_ODDS_TO_WARN = 12.0
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
-Terms = Callable[[str, str], Mapping[str, str]]  # a glossary, given the languages from and into
-T = TypeVar("T")
+# A glossary, or a function that gives one once the direction is known.
+Terms = Mapping[str, str] | Callable[[Direction], Mapping[str, str]] | None
+
 log = logging.getLogger(__name__)
 
 
@@ -42,117 +42,103 @@ class PairScore(NamedTuple):
 
 
 class Translator:
-    def __init__(self, engine: Engine, vocabularies: Vocabularies, languages: Languages) -> None:
+    def __init__(self, engine: Engine, tokenizer: Tokenizer, languages: Languages) -> None:
         self.engine = engine
-        self.vocabularies = vocabularies
+        self.tokenizer = tokenizer
         self.languages = languages
 
     @classmethod
     def load(
         cls, model: str | Path | None = None, *, engine: str = "auto", precision: str = "auto"
     ) -> Self:
-        """Open a run folder: by default $TRANSFORMER_MODEL, else the latest under ./runs."""
-        run = RunFolder.trained(model)
-        vocabularies = run.read_vocabularies()
-        return cls(
-            load_engine(run, vocabularies, engine, precision), vocabularies, run.read_languages()
-        )
+        """Open a run or model folder: by default $TRANSFORMER_MODEL, else the latest run."""
+        folder = find_model(model)
+        return cls(load_engine(folder, engine, precision), folder.tokenizer, folder.languages)
 
     def translate(
         self,
         lines: Iterable[str],
         *,
+        source: str | None = None,
         to: str | None = None,
         beam: int = 1,
         length_penalty: float = 1.0,
-        glossary: Mapping[str, str] | None = None,
+        glossary: Terms = None,
     ) -> list[str]:
         """One translation for each line, in order. Without `to`, the start sets the direction."""
         search = Search(beam, length_penalty=length_penalty, scored=False)
-        return [best.text for best, *_ in self._search_lines(lines, search, to, glossary)]
+        chunks = self.stream(chunked(_checked(lines)), search, source, to, glossary)
+        return [found[0].text for chunk in chunks for _, found in chunk]
 
     def n_best(
         self,
         lines: Iterable[str],
         n: int,
         *,
+        source: str | None = None,
         to: str | None = None,
         beam: int | None = None,
         length_penalty: float = 1.0,
-        glossary: Mapping[str, str] | None = None,
+        glossary: Terms = None,
     ) -> list[list[Translation]]:
         """Up to `n` scored translations for each line, best first. The beam defaults to `n`."""
-        return list(self._search_lines(lines, Search(beam or n, n, length_penalty), to, glossary))
+        search = Search(beam or n, n, length_penalty)
+        chunks = self.stream(chunked(_checked(lines)), search, source, to, glossary)
+        return [found for chunk in chunks for _, found in chunk]
 
-    def score(self, pairs: Iterable[Pair], *, to: str | None = None) -> list[PairScore]:
+    def score(
+        self, pairs: Iterable[Pair], *, source: str | None = None, to: str | None = None
+    ) -> list[PairScore]:
         """How likely the model finds each (text, translation), by default source to target."""
-        end = REVERSE if self.languages.is_reversed(to) else EOS
+        direction = self.languages.direction(source, to)
         masked = [mask_pair(*map(normalize, _checked(pair))) for pair in pairs]
-        sources = [
-            [*ids[:MAX_TOKENS], end]
-            for ids in self.vocabularies.source.encode([as_input(s) for s, _ in masked])
-        ]
-        targets = [
-            ids[:MAX_TOKENS] for ids in self.vocabularies.target.encode([t for _, t in masked])
-        ]
-        log_probabilities = self._in_batches(
+        sources = self.tokenizer.encode_sources([as_input(s) for s, _ in masked], direction)
+        targets = self.tokenizer.encode_targets([t for _, t in masked], direction)
+        for ids in sources + targets:
+            del ids[MAX_TOKENS:-1]
+        log_probabilities = in_batches(
+            self.engine,
             lambda rows: self.engine.score([sources[i] for i in rows], [targets[i] for i in rows]),
-            sizes=[
-                max(len(source), len(target))
-                for source, target in zip(sources, targets, strict=True)
-            ],
+            sizes=list(map(max, map(len, sources), map(len, targets))),
         )
-        return [
-            PairScore(p, len(ids) + 1) for p, ids in zip(log_probabilities, targets, strict=True)
-        ]
-
-    def choose_target(self, lines: Sequence[str]) -> str:
-        """The language to translate these lines into, told from their start."""
-        source, target = self.languages.source, self.languages.target
-        sample = " ".join(lines).lstrip()[:_CHARACTERS_TO_TELL_LANGUAGE]
-        odds = self.languages.odds_of_target(sample)
-        if self.languages.both_directions:
-            source, target = (target, source) if odds > 0 else (source, target)
-            log.info(f"Translating {source} to {target}; --to overrides this.")
-        elif odds > _ODDS_TO_WARN:
-            log.warning(
-                f"The input looks like {target}, but the model translates only from {source}."
-            )
-        return target
+        return list(map(PairScore, log_probabilities, map(len, targets)))
 
     def stream(
         self,
         chunks: Iterable[list[str]],
         search: Search,
-        to: str | None,
-        terms: Terms | None = None,
+        source: str | None = None,
+        to: str | None = None,
+        terms: Terms = None,
     ) -> Iterator[list[tuple[str, list[Translation]]]]:
         """For each chunk as it comes, its lines with their translations."""
-        reverse, glossary = self.languages.is_reversed(to), None
+        if not (isinstance(terms, Mapping | None) or callable(terms)):
+            raise InputError("give the glossary as a dict from terms to their translations")
+        direction, glossary, text = self.languages.direction(source, to), None, ""
         for chunk in chunks:
-            if to is None and (worded := list(filter(LETTER.search, chunk))):
-                to = self.choose_target(worded)
-                reverse = self.languages.is_reversed(to)
-            if to and terms and not glossary:
-                glossary = Glossary(terms(*self.languages.direction(to)))
-            found = self._search_chunk(chunk, search, reverse, glossary)
+            if not text and (text := " ".join(filter(LETTER.search, chunk))):
+                direction = self.languages.direction(source, to, text)
+                if terms:
+                    glossary = Glossary(terms(direction) if callable(terms) else terms)
+            found = self._search_chunk(chunk, search, direction, glossary)
             yield list(zip(chunk, found, strict=True))
 
     def prepare(
-        self, lines: Sequence[str], reverse: bool, glossary: Glossary | None = None
+        self, lines: Sequence[str], direction: Direction, glossary: Glossary | None = None
     ) -> tuple[list[list[Sentence]], dict[str, list[int]]]:
-        """Each line's segments, and the model's input for each distinct segment that needs it."""
-        language = self.languages.target if reverse else self.languages.source
-        split = [split_line(line, language, glossary) for line in lines]
+        """Each line's sentences, and the model's input for each distinct one that needs it."""
+        split = [split_line(line, direction.source, glossary) for line in lines]
         sources: dict[str, list[int]] = {}
         while True:
             new = (s for line in split for s in line if s.text not in sources and s.needs_model)
             texts, too_long = list(dict.fromkeys(segment.text for segment in new)), set()
-            for text, ids in zip(texts, self.vocabularies.source.encode(texts), strict=True):
-                if len(ids) > self.languages.longest_source:
+            for text, ids in zip(
+                texts, self.tokenizer.encode_sources(texts, direction), strict=True
+            ):
+                if len(ids) > self.languages.longest_source + 1:
                     too_long.add(text)
                 else:
-                    sources[text] = [*ids, REVERSE if reverse else EOS]
+                    sources[text] = ids
             if not too_long:
                 return split, sources
             split = [
@@ -160,31 +146,18 @@ class Translator:
                 for line in split
             ]
 
-    def _search_lines(
-        self,
-        lines: Iterable[str],
-        search: Search,
-        to: str | None,
-        glossary: Mapping[str, str] | None,
-    ) -> Iterator[list[Translation]]:
-        if not isinstance(glossary, Mapping | None):
-            raise InputError("give the glossary as a dict from terms to their translations")
-        terms = (lambda *_: glossary) if glossary else None
-        for chunk in self.stream(chunked(_checked(lines)), search, to, terms):
-            yield from (translations for _, translations in chunk)
-
     def _search_chunk(
-        self, lines: list[str], search: Search, reverse: bool, glossary: Glossary | None
+        self, lines: list[str], search: Search, direction: Direction, glossary: Glossary | None
     ) -> Iterator[list[Translation]]:
-        split, inputs = self.prepare(lines, reverse, glossary)
+        split, inputs = self.prepare(lines, direction, glossary)
         sources = list(inputs.values())
 
         def run(rows: list[int]) -> list[list[tuple[str, float]]]:
             batch = [sources[i] for i in rows]
-            limits = [self.languages.max_length(len(ids), reverse) for ids in batch]
+            limits = [self.languages.max_length(len(ids), direction) for ids in batch]
             return self._as_text(batch, self.engine.translate(batch, limits, search))
 
-        results = self._in_batches(run, [len(ids) * search.beam for ids in sources])
+        results = in_batches(self.engine, run, [len(ids) * search.beam for ids in sources])
         found = dict(zip(inputs, results, strict=True))
         if silent := [text for text, hypotheses in found.items() if _is_blank(hypotheses[0][0])]:
             log.warning(f"The model wrote nothing for '{silent[0]}', so that stays as it is.")
@@ -205,23 +178,8 @@ class Translator:
                 shortened = without_loops(ids)
                 is_meant = shortened is not ids and without_loops(source) is not source
                 outputs.append(ids if is_meant else shortened)
-        texts = iter(self.vocabularies.target.decode(outputs))
+        texts = iter(self.tokenizer.decode(outputs))
         return [[(next(texts), score) for _, score in hypotheses] for hypotheses in found]
-
-    def _in_batches(self, run: Callable[[list[int]], list[T]], sizes: list[int]) -> list[T]:
-        """Call `run` on batches of indices of similar size; return its results in index order."""
-        order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
-        workers = self.engine.workers
-        budget = min(self.engine.batch_tokens, sum(sizes) // workers + 1)
-        remaining = iter(order)
-        batches = [[i, *islice(remaining, max(0, budget // sizes[i] - 1))] for i in remaining]
-        if min(workers, len(batches)) <= 1:
-            results = list(map(run, batches))
-        else:
-            with self.engine.sharing_cores(), ThreadPoolExecutor(workers) as pool:
-                results = list(pool.map(run, batches))
-        by_index = dict(zip(order, chain.from_iterable(results), strict=True))
-        return [by_index[i] for i in range(len(sizes))]
 
 
 def _assemble(segments: list[Sentence], found: list[tuple[str, float] | None]) -> Translation:

@@ -7,39 +7,41 @@ gather takes the tokens straight to their heads, and another brings them back.
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from transformer_cli.model.attention import CrossAttention, SelfAttention
-from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.packed_batch import PackedBatch
 
 _LONGEST_SHORT_SENTENCE = 128
 
 
-class ShortSelfAttention(SelfAttention):
-    def forward(
-        self, x: Tensor, sentences: PackedBatch, mask: Tensor, cache: LayerCache | None = None
-    ) -> Tensor:
-        if not self.training or cache is not None:
-            return super().forward(x, sentences, mask, cache)
-        grid = _Grid(sentences.is_token, self.heads.n_heads)
-        queries, keys, values = grid.split(self.query_key_value(x), n_parts=3)
-        return self.output(grid.join(_attend(queries, keys, values, mask)))
+class ShortSelfAttention(nn.Module):
+    def __init__(self, plain: SelfAttention) -> None:
+        super().__init__()
+        self.plain = plain
+
+    def forward(self, x: Tensor, batch: PackedBatch, mask: Tensor, _cache: None = None) -> Tensor:
+        grid = _Grid(batch.is_token, self.plain.heads.n_heads)
+        queries, keys, values = grid.split(self.plain.query_key_value(x), n_parts=3)
+        return self.plain.output(grid.join(_attend(queries, keys, values, mask)))
 
 
-class ShortCrossAttention(CrossAttention):
+class ShortCrossAttention(nn.Module):
+    def __init__(self, plain: CrossAttention) -> None:
+        super().__init__()
+        self.plain = plain
+
     def read(self, encoded: Tensor, source: PackedBatch) -> Tensor:
-        """In training, (N, 2D): the keys and values stay unpadded until they are needed."""
-        return self.key_value(encoded) if self.training else super().read(encoded, source)
+        """(N, 2D): the keys and values stay unpadded until they are needed."""
+        return self.plain.key_value(encoded)
 
     def forward(self, x: Tensor, target: PackedBatch, keys_values: Tensor, mask: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(x, target, keys_values, mask)
-        grid = _Grid(target.is_token, self.heads.n_heads)
-        [queries] = grid.split(self.query(x), n_parts=1)
-        keys, values = _Grid(mask.flatten(1), self.heads.n_heads).split(keys_values, n_parts=2)
-        return self.output(grid.join(_attend(queries, keys, values, mask)))
+        n_heads = self.plain.heads.n_heads
+        grid = _Grid(target.is_token, n_heads)
+        [queries] = grid.split(self.plain.query(x), n_parts=1)
+        keys, values = _Grid(mask.flatten(1), n_heads).split(keys_values, n_parts=2)
+        return self.plain.output(grid.join(_attend(queries, keys, values, mask)))
 
 
 def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:

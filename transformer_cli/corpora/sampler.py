@@ -7,30 +7,12 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from transformer_cli.corpora.dataset import EncodedCorpus, Indices
-from transformer_cli.model.packed_batch import PackedBatch, send
-from transformer_cli.text.vocabulary import BOS
+from transformer_cli.corpora.dataset import Dataset, Indices
 
 # Attention pads, so a batch holds sentences of similar length; but not of one length, since a step
 # learns more from variety.
 _LENGTH_JITTER = 0.3
-
-
-class Batch(NamedTuple):
-    source: PackedBatch
-    target: PackedBatch  # what the decoder reads: BOS, then the target
-    labels: Tensor  # what it should predict: the target, then EOS
-
-
-def make_batch(corpus: EncodedCorpus, examples: Indices, device: torch.device) -> Batch:
-    source = PackedBatch.from_lengths(*map(torch.from_numpy, corpus.side(examples, 0)))
-    labels, lengths = map(torch.from_numpy, corpus.side(examples, 1))
-    target = PackedBatch.from_lengths(labels.roll(1), lengths)
-    target.ids.masked_fill_(target.positions == 0, BOS)
-    return Batch(source.to(device), target.to(device), send(labels, device))
 
 
 def divide(examples: Indices, sizes: Indices, n_parts: int) -> list[Indices]:
@@ -56,7 +38,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampler:
-    corpus: EncodedCorpus
+    dataset: Dataset
     parts: Sequence[tuple[int, float]]  # each corpus's number of examples and weight
     batch_tokens: int
     seed: int
@@ -74,7 +56,7 @@ class Sampler:
             drawn.append(start + np.resize(random.permutation(size), math.ceil(size * weight)))
             start += size
         examples = np.concatenate(drawn)
-        lengths = self.corpus.lengths[examples]
+        lengths = self.dataset.lengths[examples]
         jitter = np.exp(_LENGTH_JITTER * random.standard_normal(len(examples), dtype=np.float32))
         order = np.argsort(lengths.sum(1, dtype=np.float32) * jitter, kind="stable")
         n_batches = max(1, round(int(lengths[:, 1].sum()) / self.batch_tokens))

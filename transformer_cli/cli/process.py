@@ -1,0 +1,19 @@
+"""Settings of the whole process. A library must leave these to its host, so only we make them."""
+
+import ctypes
+import os
+import platform
+import sys
+
+
+def tune_process() -> None:
+    for stream in sys.stdout, sys.stderr:
+        stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    # By default torch's threads spin for so long that one busy core slows training thirtyfold.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # By default glibc returns large blocks to the kernel, only to fault them in again.
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**30)
+        libc.mallopt(mmap_threshold, 2**25)  # the most that glibc accepts

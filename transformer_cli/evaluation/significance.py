@@ -1,0 +1,41 @@
+"""How sure we can be of a score, and of a difference: sacreBLEU's paired bootstrap test."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sacrebleu.significance import PairedTest
+
+from transformer_cli.evaluation.metrics import Scorer
+
+MAX_BOOTSTRAPPED = 20_000  # sentences; resampling takes 70 kB for each
+SIGNIFICANCE_LEVEL = 0.05
+
+log = logging.getLogger(__name__)
+
+
+class Estimate(NamedTuple):
+    score: float
+    margin: float | None = None  # half the width of the 95% confidence interval
+    p_value: float | None = None  # against the first system
+
+
+def estimate(scorer: Scorer, systems: Sequence[Sequence[str]]) -> list[tuple[Estimate, Estimate]]:
+    """Each system's BLEU and chrF."""
+    if len(systems[0]) > MAX_BOOTSTRAPPED:
+        log.warning(
+            f"Intervals and significance are left out above {MAX_BOOTSTRAPPED:,} sentences."
+        )
+        return [(Estimate(bleu), Estimate(chrf)) for bleu, chrf in map(scorer.scores, systems)]
+    for translations in systems:
+        scorer.check(translations)
+    named = [(str(i), translations) for i, translations in enumerate(systems)]
+    results: Any
+    _, results = PairedTest(
+        named, {"BLEU": scorer.bleu, "chrF": scorer.chrf}, scorer.references, "bs"
+    )()
+    bleus, chrfs = (
+        [Estimate(result.score, float(result.ci), result.p_value) for result in results[metric]]
+        for metric in ("BLEU", "chrF2")
+    )
+    return list(zip(bleus, chrfs, strict=True))

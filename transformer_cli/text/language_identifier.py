@@ -1,0 +1,48 @@
+"""Tells a model's languages apart, by naive Bayes over letters and letter triples."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from transformer_cli.text.normalize import normalize
+
+_N_FEATURES = 4000
+
+
+@dataclass(frozen=True)
+class LanguageIdentifier:
+    log_odds: dict[str, dict[str, float]]  # of each language against the first, by letter sequence
+
+    @classmethod
+    def learn(cls, texts: Mapping[str, str]) -> Self:
+        """From a sample of text in each language."""
+        counts = {language: Counter(_sequences(text)) for language, text in texts.items()}
+        first = next(iter(counts.values()))
+
+        def against_first(other: Counter[str]) -> dict[str, float]:
+            balance = (first.total() + 1) / (other.total() + 1)
+            return {
+                sequence: round(
+                    math.log((balance * other[sequence] + 1) / (first[sequence] + 1)), 2
+                )
+                for sequence, _ in (first + other).most_common(_N_FEATURES * (other is not first))
+            }
+
+        return cls({language: against_first(other) for language, other in counts.items()})
+
+    def scores(self, text: str) -> dict[str, float]:
+        """By language. The difference between two scores is their log-odds."""
+        sequences = list(_sequences(normalize(text)))
+        return {
+            language: sum(odds.get(sequence, 0.0) for sequence in sequences)
+            for language, odds in self.log_odds.items()
+        }
+
+
+def _sequences(text: str) -> Iterable[str]:
+    for word in "".join(c if c.isalpha() else " " for c in text.lower()).split():
+        padded = f" {word} "
+        yield from (padded[i : i + 3] for i in range(len(word)))
+        yield from (letter for letter in word if not letter.isascii())

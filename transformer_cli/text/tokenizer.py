@@ -1,0 +1,69 @@
+"""Text to token ids and back. Only a tokenizer knows which ids are special, and where they go."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+from transformer_cli.text import vocabulary
+from transformer_cli.text.direction import Direction
+from transformer_cli.text.vocabulary import Vocabulary
+
+MAX_TOKENS = 1024  # in one sentence
+
+
+class SpecialTokens(NamedTuple):
+    start: int  # what the decoder reads first
+    end: int  # what it writes last
+    suppressed: tuple[int, ...]  # what it must never write
+
+
+class Tokenizer(Protocol):
+    @property
+    def specials(self) -> SpecialTokens: ...
+
+    @property
+    def source_pieces(self) -> list[str]:
+        """Every token's name, by id."""
+
+    @property
+    def target_pieces(self) -> list[str]: ...
+
+    def encode_sources(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
+        """What the encoder reads, with whatever marks the end and the direction."""
+
+    def encode_targets(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
+        """What the decoder is to write, with the end token."""
+
+    def decode(self, targets: list[list[int]]) -> list[str]: ...
+
+
+class SentencePieceTokenizer:
+    """Our own models' tokenizer. The token that ends a source also names its direction."""
+
+    specials = SpecialTokens(
+        vocabulary.START,
+        vocabulary.END,
+        (vocabulary.PAD, vocabulary.UNKNOWN, vocabulary.START, vocabulary.REVERSE),
+    )
+
+    def __init__(
+        self, source: Vocabulary, target: Vocabulary, directions: Sequence[Direction]
+    ) -> None:
+        """A shared vocabulary is given twice."""
+        self.source, self.target = source, target
+        self.source_pieces, self.target_pieces = source.pieces, target.pieces
+        self.source_ends = dict(zip(directions, (vocabulary.END, vocabulary.REVERSE), strict=False))
+
+    @property
+    def sizes(self) -> tuple[int, int | None]:
+        """As `Transformer` takes them."""
+        return len(self.source), None if self.source is self.target else len(self.target)
+
+    def encode_sources(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
+        end = self.source_ends[direction]
+        return [[*self.source.encode(sentence), end] for sentence in sentences]
+
+    def encode_targets(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
+        return [[*self.target.encode(sentence), vocabulary.END] for sentence in sentences]
+
+    def decode(self, targets: list[list[int]]) -> list[str]:
+        return self.target.decode(targets)

@@ -1,0 +1,25 @@
+"""Sentences of similar size share a batch, and each of an engine's workers takes its own."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+from transformer_cli.engines import Engine
+
+T = TypeVar("T")
+
+
+def in_batches(engine: Engine, run: Callable[[list[int]], list[T]], sizes: list[int]) -> list[T]:
+    """Call `run` on batches of indices into `sizes`; return its results in index order."""
+    order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
+    budget = min(engine.batch_tokens, sum(sizes) // engine.workers + 1)
+    remaining = iter(order)
+    batches = [[i, *islice(remaining, max(0, budget // sizes[i] - 1))] for i in remaining]
+    if min(engine.workers, len(batches)) <= 1:
+        results = list(map(run, batches))
+    else:
+        with engine.sharing_cores(), ThreadPoolExecutor(engine.workers) as pool:
+            results = list(pool.map(run, batches))
+    by_index = dict(zip(order, chain.from_iterable(results), strict=True))
+    return [by_index[i] for i in range(len(sizes))]
