@@ -6,8 +6,10 @@ import io
 import json
 import random
 import sys
+import tracemalloc
 import unicodedata
 import zipfile
+from datetime import date
 from xml.sax.saxutils import escape
 
 import pytest
@@ -77,15 +79,14 @@ def as_zip(files):
     return data.getvalue()
 
 
-def as_parquet(pairs):
+def as_parquet(records):
     pyarrow, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     data = io.BytesIO()
-    parquet.write_table(pyarrow.Table.from_pylist(as_records(pairs)), data)
+    parquet.write_table(pyarrow.Table.from_pylist(records), data)
     return data.getvalue()
 
 
 def as_xlsx(*sheets, cells=None):
-    pytest.importorskip("python_calamine")
     workbook, data = pytest.importorskip("openpyxl").Workbook(), io.BytesIO()
     for rows in sheets:
         sheet = workbook.create_sheet()
@@ -116,7 +117,7 @@ FORMATS = {
     "tmx": lambda pairs: {
         "a.tmx": as_tmx({"DE-de": escape(de), "en_GB": escape(en)} for en, de in pairs)
     },
-    "parquet": lambda pairs: {"a.parquet": as_parquet(pairs)},
+    "parquet": lambda pairs: {"a.parquet": as_parquet(as_records(pairs))},
     "xlsx": lambda pairs: {"a.xlsx": as_xlsx([("English", "German"), *pairs])},
 }
 
@@ -150,6 +151,14 @@ def test_every_format_gives_the_same_pairs(read, write, seed):
         "Term\tTranslation\n{}\t{}\n{}\t{}\n",
         "en\tde\n{}\t{}\nen\tde\n{}\t{}\n",
         '"{}"\t"{}"\n{}\t{}\n',
+        "#separator:tab\n#columns:German\tEnglish\n#html:false\n{1}\t{0}\n{3}\t{2}\n",
+        "#columns:Front\tBack\n{}\t{}\n{}\t{}\n",
+        "#separator:Semicolon\n#columns:Deck;de;en\n#deck column:1\nA;{1};{0}\nA;{3};{2}\n",
+        "deu\teng\t{1}\t{0}\ndeu\teng\t{3}\t{2}\n",
+        "deu\teng\t{1}\t{0}\nfra\teng\tOui.\tYes.\neng\tdeu\t{2}\t{3}\n",
+        "17\t{}\t42\t{}\n18\t{}\t7\t{}\n",
+        "17\tdeu\t{1}\t42\teng\t{0}\n18\tdeu\t{3}\t7\teng\t{2}\n",
+        "menu.hi\t\t{}\t{}\t0.9\nmenu_thanks\t\t{}\t{}\t0.8\n",
         "#separator:tab\n#html:false\n#deck column:1\nA1\t{}\t{}\nA1\t{}\t{}\n",
     ],
 )
@@ -169,10 +178,77 @@ def test_tables_as_people_save_them(read, name, text):
         [("", "Geh."), ("Stay.", ""), ("Now.", "Jetzt.")],
         [("English", "Englisch"), ("source", "Quelle")],
         [("No", "Nein"), ("1", "1")],
+        [("English", "Englisch"), ("German", "Deutsch"), ("French", "Französisch")],
+        [("3 1 2", "2 1 3"), ("5 4", "4 5")],
+        [("12", "zwölf"), ("7", "sieben")],
     ],
 )
 def test_plain_tsv_is_read_as_written(read, pairs):
     assert read({"a.tsv": as_lines(map("\t".join, pairs))}) == pairs
+
+
+@pytest.mark.parametrize("place", range(3))
+@pytest.mark.parametrize(
+    ("name", "separator"), [("a.tsv", "\t"), ("a.txt", "\t"), ("a.csv", "\t"), ("a.csv", ";")]
+)
+def test_a_sentence_that_lists_our_languages_is_no_header(read, name, separator, place):
+    pairs = PAIRS.copy()
+    pairs.insert(place, ("We teach maths, English, German, and art.", "Wir lehren vieles."))
+    assert read({name: as_lines(map(separator.join, pairs))}) == pairs
+
+
+@pytest.mark.parametrize("directives", ["", "#separator:tab\n"])
+def test_anki_quotes_a_cell_with_its_comment_sign(read, directives):
+    text = f'{directives}"room #5"\tZimmer 5\nHi, Tom.\tHallo.\n'
+    assert read({"a.txt": text}) == [("room #5", "Zimmer 5"), ("Hi, Tom.", "Hallo.")]
+
+
+LABELLED = {
+    "a.csv": lambda records: as_csv([records[0], *(record.values() for record in records)]),
+    "a.xlsx": lambda records: as_xlsx([[*records[0]], *([*record.values()] for record in records)]),
+    "a.json": json.dumps,
+    "a.parquet": as_parquet,
+}
+
+
+@pytest.mark.parametrize("name", LABELLED)
+@pytest.mark.parametrize(
+    ("target", "columns"),
+    [
+        ("id", {"id": [1, 2], "English": 0, "Indonesian": 1}),
+        ("id", {"ID": ["s-1", "s-2"], "ind": 1, "en": 0}),
+        ("no", {"No": [1, 2], "English": 0, "Norwegian": 1}),
+        ("de", {"en": [7, 8], "de": [9, 3], "text_en": 0, "text_de": 1}),
+        ("de", {"src": ["deu"] * 2, "tgt": ["eng"] * 2, "src_text": 1, "tgt_text": 0}),
+        ("de", {"target_lang": ["en"] * 2, "source_lang": ["de"] * 2, "source": 1, "target": 0}),
+    ],
+)
+def test_a_side_is_a_column_that_holds_text(read, name, target, columns):
+    """A 0 stands for the sources and a 1 for the targets."""
+    records = [
+        {label: pair[cells] if cells in (0, 1) else cells[row] for label, cells in columns.items()}
+        for row, pair in enumerate(PAIRS)
+    ]
+    assert read({name: LABELLED[name](records)}, ("en", target)) == PAIRS
+
+
+@pytest.mark.parametrize("name", LABELLED)
+def test_row_numbers_never_stand_in_for_a_missing_language(read, name):
+    records = [{"id": row, "en": en, "de": de} for row, (en, de) in enumerate(PAIRS)]
+    with pytest.raises(InputError, match="cannot find columns for en and id"):
+        read({name: LABELLED[name](records)}, ("en", "id"))
+
+
+def test_one_odd_cell_does_not_make_text_of_a_column_of_ids(read):
+    pairs = [(f"I see {n} dogs.", f"Ich sehe {n} Hunde.") for n in range(6)]
+    rows = ((str(n or "NaN"), *pair) for n, pair in enumerate(pairs))
+    assert read({"a.tsv": as_lines(map("\t".join, rows))}) == pairs
+
+
+def test_a_column_of_categories_is_no_side(read):
+    pairs = [(f"I see {n} dogs.", f"Ich sehe {n} Hunde.") for n in range(40)]
+    rows = (("train" if n < 30 else "test", *pair) for n, pair in enumerate(pairs))
+    assert read({"a.tsv": as_lines(map("\t".join, rows))}) == pairs
 
 
 @pytest.mark.parametrize("delimiter", "\t,;")
@@ -256,13 +332,32 @@ def test_xlsx_sheets(read):
     assert read({"a.xlsx": as_xlsx(*sheets)}) == [PAIRS[0], ("12", "zwölf")]
     with pytest.raises(InputError, match="none of the sheets"):
         read({"a.xlsx": as_xlsx(PAIRS, PAIRS)})
-    with pytest.raises(InputError, match="XFD9999, past the limit"):
-        read({"a.xlsx": as_xlsx(PAIRS, cells={"XFD9999": "stray"})})
 
 
-@pytest.mark.parametrize(
-    ("name", "module"), [("a.xlsx", "python_calamine"), ("a.parquet", "pyarrow")]
-)
+def test_xlsx_cells_are_read_as_they_are_shown(read):
+    rows = [["en", "de"], [0.1 + 0.2, date(2020, 5, 3)], ["a_x000D_\nb", "#N/A"]]
+    assert read({"a.xlsx": as_xlsx(rows)}) == [("0.3", "2020-05-03"), ("a b", "")]
+
+
+@pytest.mark.parametrize("header", [[], [("en", "de")]])
+def test_a_stray_cell_far_out_in_a_sheet_costs_no_memory(read, header):
+    workbook = as_xlsx(header + PAIRS, cells={"XFD99999": "stray"})
+    tracemalloc.start()
+    try:
+        assert list(filter(any, read({"a.xlsx": workbook}))) == PAIRS
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_hosts_csv_limit_neither_binds_nor_changes(tmp_path):
+    pairs = [("a" * 200_000, "b")] * 2
+    (tmp_path / "a.csv").write_text(as_csv(pairs))
+    reader = read_pairs(Corpus(files=[tmp_path / "a.csv"]), "en", "de")
+    assert [(pair, csv.field_size_limit()) for pair in reader] == [(pairs[0], 131_072)] * 2
+
+
+@pytest.mark.parametrize(("name", "module"), [("a.xlsx", "openpyxl"), ("a.parquet", "pyarrow")])
 def test_a_missing_extra_is_named(read, monkeypatch, name, module):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match="pip install"):
@@ -281,7 +376,13 @@ REFUSALS = {
     "among 'English', 'Other'": {"a.tsv": "English\tOther\na\tb\n"},
     "among 'src', 'mt', 'ref'": {"a.csv": "src,mt,ref\na,b,c\n"},
     "'en-US', 'en-GB' could each be en": {"a.csv": "en-US,en-GB,de\na,b,c\n"},
-    "column 1 holds no text": {"a.tsv": "1\tHi.\tHallo.\n2\tBye.\tTschüs.\n"},
+    "among '1', 'Hi.'": {"a.tsv": as_lines(f"{n}\tHi." for n in range(1, 9))},
+    "among 'Zeile', 'Satz'": {
+        "a.tsv": "Zeile\tSatz\tFassung\n" + as_lines(f"{n}\tHi.\tHallo." for n in range(9))
+    },
+    "among 'fra', 'eng'": {"a.tsv": "fra\teng\tOui.\tYes.\nfra\teng\tNon.\tNo.\n"},
+    "needs a source and a target": {"a.jsonl": '["Hi."]\n["Bye."]\n'},
+    "not really .xlsx": {"a.xlsx": as_zip({"a.txt": ""})},
     "line 3: 3 cells in a table of 2": {"a.csv": "en,de\nYes,Ja\nHi, Tom,Hallo\n"},
     "line 2: a quoted cell does not end": {"a.csv": 'en,de\n"Yes,Ja\nNo,Nein\n'},
     "line 3: not valid JSON": {"a.jsonl": '{"en": "a", "de": "b"}\n\n{"en": }\n'},

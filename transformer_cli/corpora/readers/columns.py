@@ -1,21 +1,24 @@
-"""Find the source and the target among a record's labels: headings, keys or language tags."""
+"""Find the source and the target among columns, by their labels and by what they hold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from transformer_cli.corpora.readers.contents import Content, content_of
 from transformer_cli.corpora.readers.corpus_file import CorpusFile
-from transformer_cli.text.language_names import LanguageNames, fold
+from transformer_cli.text.language_names import Language, LanguageNames, fold
 
 Positions = tuple[int, int]
 
-_SOURCE_LABEL = re.compile(r"(source|src|original|term)([ _-]?(text|sentence|term))?")
-_TARGET_LABEL = re.compile(r"(target|tgt|trg|translation|translated)([ _-]?(text|sentence|term))?")
+_SOURCE, _TARGET = "(source|src|original|term)", "(target|tgt|trg|translation|translated)"
+_ROLES = [re.compile(rf"{role}([ _-]?(text|sentence|string|term))?") for role in (_SOURCE, _TARGET)]
 _OTHER_LABEL = re.compile(
     r"id|index|key|ref|reference|mt|score|notes?|comments?|front|back|input|output|question|answer"
     r"|(text|sentence|col|column|lang|language)[ _-]?\w?"
 )
+_ROW_NUMBER_LABELS = {"id", "no", "nr", "sn", "sl"}  # each is a language's code as well
+_LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][A-Za-z]{2,4})*")
 _LONGEST_LABEL = 60
 _MOST_LABELS = 1000
 
@@ -39,14 +42,39 @@ class Sides:
             return int(self.columns[0]) - 1, int(self.columns[1]) - 1
         return None
 
-    def find(self, labels: Sequence[str], file: CorpusFile) -> Positions | None:
+    def content_of(self, cells: Iterable[str]) -> Content:
+        return content_of(cells, self._are_languages)
+
+    def find(
+        self, labels: Sequence[str], contents: Sequence[Content], file: CorpusFile
+    ) -> Positions | None:
         """Where the two sides are among `labels`; None unless both are there."""
-        if not self.columns:
-            return self._only(self._candidates(labels), labels, file)
-        return self._only([_chosen(column, labels) for column in self.columns], labels, file)
+        if self.columns:
+            return self._only([_chosen(column, labels) for column in self.columns], labels, file)
+        # Columns of text come first, but a model may also learn to write numbers or dates.
+        plausible = [
+            "" if content is Content.IDS and fold(label) in _ROW_NUMBER_LABELS else label
+            for label, content in zip(labels, contents, strict=True)
+        ]
+        of_text = self._only(self._candidates(_of_text(labels, contents)), labels, file)
+        return of_text or self._only(self._candidates(plausible), labels, file)
+
+    def find_tagged(
+        self, labels: Sequence[str], contents: Sequence[Content]
+    ) -> tuple[list[int], list[int]] | None:
+        """Where each row names its own languages: those two columns, and their two texts."""
+        tags = [i for i, content in enumerate(contents) if content is Content.LANGUAGES]
+        texts = [i for i, content in enumerate(contents) if content is Content.TEXT]
+        if self.columns or len(tags) != 2 or all(self._by_language(_of_text(labels, contents))):
+            return None
+        if all(roles := _by_role(_of_text(labels, contents))):
+            texts = [found[0] for found in roles]
+            tags.sort(key=lambda i: bool(re.match(_TARGET, fold(labels[i]))))
+        certain = len(texts) == 2 or (len(texts) > 2 and not any(labels))
+        return (tags, texts[:2]) if certain else None
 
     def are_named_in(self, row: Sequence[str]) -> bool:
-        """Whether a row is beyond doubt the header."""
+        """Whether a row has a heading for each side."""
         if self.columns and not self.numbered:
             return all(_chosen(column, row[:_MOST_LABELS]) for column in self.columns)
         return all(self._candidates(row[:_MOST_LABELS]))
@@ -54,12 +82,15 @@ class Sides:
     def resemble_header(self, row: Sequence[str]) -> bool:
         """Whether a row that lacks one of the sides still reads as headings, not as a pair."""
         labels = [fold(cell) for cell in row[:_MOST_LABELS] if 0 < len(cell) <= _LONGEST_LABEL]
-        languages = list(filter(self._names.is_major, map(self._names.parse, labels)))
-        patterns = _SOURCE_LABEL, _TARGET_LABEL, _OTHER_LABEL
+        languages = self.languages_in(labels)
+        patterns = *_ROLES, _OTHER_LABEL
         headings = {label for label in labels if any(p.fullmatch(label) for p in patterns)}
-        ours = self._naming(self.source, labels) + self._naming(self.target, labels)
+        ours = sum(map(len, self._by_language(labels)))
         # "English" beside "Englisch" is a pair; "English" beside "Klingon" is a header.
-        return len(headings) + len(set(languages)) >= 2 or len(ours) == len(languages) == 1
+        return len(headings) + len(set(languages)) >= 2 or ours == len(languages) == 1
+
+    def languages_in(self, labels: Sequence[str]) -> list[Language]:
+        return list(filter(self._names.is_major, map(self._names.parse, labels)))
 
     def language_of_file(self, name: str) -> str | None:
         """Which side a name such as `train.de.gz` or `de.txt` claims to be."""
@@ -76,14 +107,24 @@ class Sides:
             "choose two by name or number with --columns SOURCE,TARGET"
         )
 
+    def _are_languages(self, cells: list[str]) -> bool:
+        """Whether cells say which language a row is in. A list of languages is text."""
+        labels = set(cells)
+        repeated = 2 * len(labels) <= len(cells)
+
+        def is_language(label: str) -> bool:
+            signs = repeated, _LANGUAGE_TAG.fullmatch(label), self.languages_in([label])
+            return sum(map(bool, signs)) >= 2 or any(self._by_language([label]))
+
+        return all(len(label) <= _LONGEST_LABEL and is_language(label) for label in labels)
+
     def _candidates(self, labels: Sequence[str]) -> list[list[int]]:
-        by_language = [self._naming(self.source, labels), self._naming(self.target, labels)]
-        if any(by_language):  # `source` beside `en` may well say where a sentence came from
-            return by_language
-        return [
-            [i for i, label in enumerate(labels) if role.fullmatch(fold(label))]
-            for role in (_SOURCE_LABEL, _TARGET_LABEL)
-        ]
+        by_language = self._by_language(labels)
+        # `source` beside `en` may well say where a sentence came from.
+        return by_language if any(by_language) else _by_role(labels)
+
+    def _by_language(self, labels: Sequence[str]) -> list[list[int]]:
+        return [self._naming(self.source, labels), self._naming(self.target, labels)]
 
     def _naming(self, language: str, labels: Sequence[str]) -> list[int]:
         """The labels that name a language most exactly."""
@@ -116,6 +157,18 @@ class Sides:
 
 def listed(labels: Sequence[str]) -> str:
     return ", ".join(repr(label[:_LONGEST_LABEL]) for label in labels[:40])
+
+
+def _of_text(labels: Sequence[str], contents: Sequence[Content]) -> list[str]:
+    """The labels, blanked where the column holds something else than text."""
+    return [
+        label if content in (Content.TEXT, Content.NOTHING) else ""
+        for label, content in zip(labels, contents, strict=True)
+    ]
+
+
+def _by_role(labels: Sequence[str]) -> list[list[int]]:
+    return [[i for i, label in enumerate(labels) if role.fullmatch(fold(label))] for role in _ROLES]
 
 
 def _chosen(column: str, labels: Sequence[str]) -> list[int]:

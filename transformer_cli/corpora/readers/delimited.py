@@ -2,40 +2,51 @@
 
 import csv
 import re
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice, takewhile
 
 from transformer_cli.corpora.readers import table
 from transformer_cli.corpora.readers.columns import Sides
+from transformer_cli.corpora.readers.contents import SAMPLE_ROWS
 from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.storage.streams import MAX_LINE_CHARACTERS
 from transformer_cli.text.normalize import Pair
 
 _SEPARATORS = "\t;,|"  # the earlier wins a tie, being rarer inside sentences
 _SAMPLE_CHARACTERS = 2_000_000
-_SAMPLE_ROWS = 200
+_BATCH_ROWS = 100
+_CSV_LIMIT_LOCK = threading.Lock()
 
 # Excel's `sep=;`, and Anki's `#separator:tab` or `#deck column:1`.
 _DIRECTIVE = re.compile(r"sep=.$|#(separator|html|tags|columns|deck|notetype|\w+ column):")
 _ANKI_METADATA_COLUMN = re.compile(r"#\w+ column:(\d{1,4})")
 _QUOTED_CELL = re.compile(r'(?<![^\t\n])"((?:[^"]++|"")*+)"(?![^\t\n])')
 
-csv.field_size_limit(MAX_LINE_CHARACTERS)
-
 
 def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
     lines = file.lines()
     sample = _take_sample(lines)
     directives = list(takewhile(_DIRECTIVE.match, sample))
-    sample[: len(directives)] = [""] * len(directives)  # blanked, so that line numbers hold
+    # Blanked and not removed, so that line numbers hold.
+    sample[: len(directives)] = [_anki_header(line, sides) for line in directives]
     separator = _find_separator(sample, file, sides)
-    if separator == "\t" and file.suffix != ".csv" and not _is_spreadsheet_export(sample):
+    if separator == "\t" and file.suffix != ".csv" and not _is_export(sample, bool(directives)):
         rows = _plain_rows(chain(sample, lines))
     else:
         rows = _quoted_rows(chain(sample, lines), separator, file)
     if metadata := set(map(int, _ANKI_METADATA_COLUMN.findall("\n".join(directives)))):
         rows = _without_columns(rows, set() if sides.columns else metadata)
-    return table.read(rows, file, sides, ragged=separator == "\t")
+    return table.read(rows, file, sides, separator=separator)
+
+
+def _anki_header(directive: str, sides: Sides) -> str:
+    """The headings in `#columns:German;English`. `Front` and `Back` say nothing of the order."""
+    name, _, headings = directive.partition(":")
+    labels = re.split(f"[{_SEPARATORS}]", headings)
+    telling = sides.are_named_in(labels) or sides.languages_in(labels)
+    return headings if name == "#columns" and telling else ""
 
 
 def _take_sample(lines: Iterator[str]) -> list[str]:
@@ -50,23 +61,19 @@ def _take_sample(lines: Iterator[str]) -> list[str]:
 
 def _find_separator(sample: list[str], file: CorpusFile, sides: Sides) -> str:
     """The separator that reveals a header or, failing that, gives the most even table."""
-    lines = list(islice(filter(str.strip, sample), _SAMPLE_ROWS))
+    lines = list(islice(filter(str.strip, sample), SAMPLE_ROWS))
     if not lines:
         return "\t"
-    evenness = {}
-    for separator in _SEPARATORS:
-        rows = _rough_rows(lines, separator)
-        if any(map(sides.are_named_in, rows[: table.HEAD_ROWS])):
-            return separator
-        divided = [cells for cells in rows if len(cells) > 1]
-        if separator == "\t":
-            evenness[separator] = 1.0 if 2 * len(divided) >= len(rows) else 0.0
-        elif file.suffix == ".csv" or _is_not_prose(divided, file):
-            width = table.usual_width(rows)
-            evenness[separator] = sum(len(cells) == width for cells in divided) / len(rows)
-    best = max(evenness, key=evenness.__getitem__)
-    if evenness[best] >= 0.5:
-        return best
+    tables = {separator: _rough_rows(lines, separator) for separator in _SEPARATORS}
+    evenness = {separator: _evenness(rows, separator, file) for separator, rows in tables.items()}
+    even = [separator for separator in _SEPARATORS if evenness[separator] >= 0.5]
+    for separator, rows in tables.items():
+        for cells in filter(sides.are_named_in, rows[: table.HEAD_ROWS]):
+            # A row that another separator parts as it does the rest only mentions our languages.
+            if not any(other in cell for cell in cells for other in even if other != separator):
+                return separator
+    if even:
+        return max(even, key=evenness.__getitem__)
     if file.suffix in (".csv", ".tsv"):
         raise file.error("found no two columns; separate them by a tab, comma or semicolon")
     raise file.error(
@@ -80,18 +87,27 @@ def _rough_rows(lines: list[str], separator: str) -> list[list[str]]:
     if separator == "\t":
         return [[cell.strip('"') for cell in line.split("\t")] for line in lines]
     try:
-        return list(csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator))
+        with _long_cells():
+            unbroken = (line.replace("\r", " ") for line in lines)
+            return list(csv.reader(unbroken, delimiter=separator))
     except csv.Error:
         return [[line] for line in lines]
 
 
-def _is_not_prose(rows: list[list[str]], file: CorpusFile) -> bool:
-    """Punctuation is followed by a space; a separator, as programs write it, is not."""
-    spaced = sum(cells[1].startswith(" ") for cells in rows)
-    return file.suffix in (".tsv", ".txt") and 2 * spaced < len(rows)
+def _evenness(rows: list[list[str]], separator: str, file: CorpusFile) -> float:
+    """The share of rows that have the usual number of cells. Tabs are never punctuation."""
+    divided = [cells for cells in rows if len(cells) > 1]
+    if separator == "\t":
+        return float(2 * len(divided) >= len(rows))
+    # Punctuation is followed by a space; a separator, as programs write it, is not.
+    prose = 2 * sum(cells[1].startswith(" ") for cells in divided) >= len(divided)
+    if file.suffix != ".csv" and (prose or file.suffix not in (".tsv", ".txt")):
+        return 0
+    width = table.usual_width(rows)
+    return sum(len(cells) == width for cells in divided) / len(rows)
 
 
-def _is_spreadsheet_export(sample: list[str]) -> bool:
+def _is_export(sample: list[str], has_directives: bool) -> bool:
     """Whether the quotes in tab-separated lines were added on saving, not typed as text."""
     text = "\n".join(sample)
     if len(text) >= _SAMPLE_CHARACTERS and text.count('"') % 2:
@@ -106,8 +122,10 @@ def _is_spreadsheet_export(sample: list[str]) -> bool:
         return even and not any("\t" in cell for cell in multiline)
     quotes_are_escaped = any('""' in cell or "\t" in cell for cell in quoted)
     all_text_is_quoted = 10 * sum(any(map(str.isalpha, row)) for row in rows) < len(rows)
-    commas_are_quoted = "," not in bare and all("," in cell for cell in quoted)  # as by Excel
-    return quotes_are_escaped or all_text_is_quoted or commas_are_quoted
+    marks_are_quoted = any(  # commas by Excel, the comment sign by Anki
+        mark not in bare and all(mark in cell for cell in quoted) for mark in ",#"
+    )
+    return has_directives or quotes_are_escaped or all_text_is_quoted or marks_are_quoted
 
 
 def _plain_rows(lines: Iterable[str]) -> Iterator[table.Row]:
@@ -126,16 +144,33 @@ def _quoted_rows(lines: Iterable[str], separator: str, file: CorpusFile) -> Iter
     ended = (line.replace("\r", " ") + "\n" for line in lines)
     reader = csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True)
     number = 1
-    try:
-        for cells in reader:
-            yield number, cells
-            number = reader.line_num + 1
-    except csv.Error as error:
-        raise file.error(
-            f"a quoted cell does not end properly ({error}); "
-            "put the whole cell in double quotes and double each quote inside it",
-            number,
-        ) from None
+    while True:
+        batch = []
+        try:
+            with _long_cells():
+                for cells in islice(reader, _BATCH_ROWS):
+                    batch.append((number, cells))
+                    number = reader.line_num + 1
+        except csv.Error as error:
+            raise file.error(
+                f"a quoted cell does not end properly ({error}); "
+                "put the whole cell in double quotes and double each quote inside it",
+                number,
+            ) from None
+        if not batch:
+            return
+        yield from batch
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """The csv module has one limit for the whole process, so we only borrow it."""
+    with _CSV_LIMIT_LOCK:
+        hosts_limit = csv.field_size_limit(MAX_LINE_CHARACTERS)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(hosts_limit)
 
 
 def _without_columns(rows: Iterable[table.Row], numbers: set[int]) -> Iterator[table.Row]:

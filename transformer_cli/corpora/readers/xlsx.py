@@ -1,8 +1,8 @@
-"""Excel workbooks. Needs python-calamine."""
+"""Excel workbooks. Needs openpyxl, which reads row by row and so pays nothing for empty cells."""
 
-import re
+import warnings
 from collections.abc import Iterator
-from zipfile import ZipFile
+from typing import Any
 
 from transformer_cli.corpora.readers import archive, table
 from transformer_cli.corpora.readers.columns import Sides, listed
@@ -10,7 +10,6 @@ from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
 MAX_CELLS = 20_000_000
-_FAR_CORNER = re.compile(r'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
 
 
 def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
@@ -33,42 +32,36 @@ def read(file: CorpusFile, sides: Sides) -> Iterator[Pair]:
 def _sheets(file: CorpusFile) -> dict[str, list[table.Row]]:
     """The filled rows of each sheet that has any."""
     try:
-        from python_calamine import CalamineError, CalamineWorkbook
+        from openpyxl import load_workbook  # type: ignore[import-untyped]
     except ImportError:
-        raise file.error(
-            "reading xlsx needs python-calamine: pip install python-calamine"
-        ) from None
+        raise file.error("reading xlsx needs openpyxl: pip install openpyxl") from None
 
-    sheets: dict[str, list[table.Row]] = {}
-    with file.open_seekable() as stream, archive.open_zip(stream, file) as parts:
-        _check_sheet_sizes(parts, file)
-        stream.seek(0)
+    with file.open_seekable() as stream, archive.open_zip(stream, file), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about styles and extensions, which we do not read
         try:
-            workbook = CalamineWorkbook.from_filelike(stream)
-            for name in workbook.sheet_names:
-                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-                for number, row in enumerate(sheet.to_python(skip_empty_area=False), 1):
-                    if any(cells := list(map(_as_typed, row))):
-                        sheets.setdefault(name, []).append((number, cells))
-        except CalamineError as error:
+            workbook = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+            sheets = {sheet.title: list(_rows(sheet, file)) for sheet in workbook.worksheets}
+        except (LookupError, SyntaxError, TypeError, ValueError) as error:
             raise file.error(f"damaged, or not really .xlsx ({error})") from None
-    return sheets
+    return {name: rows for name, rows in sheets.items() if rows}
 
 
-def _check_sheet_sizes(parts: ZipFile, file: CorpusFile) -> None:
-    """calamine holds a sheet as a full grid, so one stray cell far out can exhaust memory."""
-    for name in parts.namelist():
-        with parts.open(name) as part:
-            if not (corner := _FAR_CORNER.search(part.read(4096).decode("latin-1"))):
-                continue
-        columns = sum(26**i * (ord(c) - ord("A") + 1) for i, c in enumerate(corner[1][::-1]))
-        if columns * int(corner[2]) > MAX_CELLS:
+def _rows(sheet: Any, file: CorpusFile) -> Iterator[table.Row]:
+    sheet.reset_dimensions()  # or each row would be as wide as the widest
+    n_cells = 0
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if (n_cells := n_cells + len(row) + 1) > MAX_CELLS:
             raise file.error(
-                f"a sheet reaches to cell {corner[1]}{corner[2]}, past the limit of "
-                f"{MAX_CELLS:,} cells; delete the stray cells, or save the sheet as CSV"
+                f"sheet '{sheet.title}' is past the limit of {MAX_CELLS:,} cells; save it as CSV"
             )
+        if row and any(cells := list(map(_as_typed, row))):
+            yield number, cells
 
 
-def _as_typed(value: object) -> str:
-    """Excel keeps a typed 12 as 12.0."""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+def _as_typed(cell: Any) -> str:
+    if cell.value is None or cell.data_type == "e":  # an error, such as #N/A
+        return ""
+    if isinstance(cell.value, float):
+        return f"{cell.value:.15g}"
+    text = str(cell.value).removesuffix(" 00:00:00" if cell.data_type == "d" else "")
+    return text.replace("_x000D_", "\r")  # openpyxl leaves Excel's escape in place
