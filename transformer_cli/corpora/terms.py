@@ -15,13 +15,17 @@ def read_terms(
 ) -> dict[str, str]:
     """The terms in a table, for translating from `source` into `target`."""
     terms: dict[str, str] = {}
-    for term, output in filter(
-        all, read_pairs(Corpus(files=[str(path)], encoding=encoding), source, target)
-    ):
+    rivals: dict[str, str] = {}
+    pairs = read_pairs(Corpus(files=[str(path)], encoding=encoding), source, target)
+    for term, output in filter(all, pairs):
         if terms.setdefault(term, output) != output:
-            raise InputError(
-                f"{path} gives '{term}' as '{terms[term]}' and as '{output}'; keep one"
-            )
+            rivals.setdefault(term, output)
+    if rivals:
+        term = next(iter(rivals))
+        log.info(
+            f"Terms with several translations in {path}: {len(rivals):,}. Each takes its first, "
+            f"so '{term}' is '{terms[term]}' and not '{rivals[term]}'."
+        )
     if not terms:
         raise InputError(f"{path} holds no terms; write one a line, a tab, and its translation")
     first = " -> ".join(next(iter(terms.items())))
