@@ -1,0 +1,43 @@
+"""Notice pairs that come in the other order than the model or the corpus before them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from transformer_cli.text.language_identifier import LanguageIdentifier
+from transformer_cli.text.normalize import Pair
+
+_PAIRS_TO_LEARN, _PAIRS_TO_TELL = 1000, 200
+# In nats. Between two spellings of one language the odds stay below these, as they should.
+_LEAST_ODDS, _LEAST_ODDS_A_CHARACTER = 10, 0.1
+
+
+@dataclass(frozen=True)
+class SideOrder:
+    identifier: LanguageIdentifier
+    source: str  # as the identifier names them
+    target: str
+    origin: str  # what it was learnt from
+
+    @classmethod
+    def learn(cls, pairs: Sequence[Pair], origin: str) -> Self:
+        sources, targets = _sample(pairs, _PAIRS_TO_LEARN)
+        identifier = LanguageIdentifier.learn({"source": sources, "target": targets})
+        return cls(identifier, "source", "target", origin)
+
+    def is_reversed_in(self, pairs: Sequence[Pair]) -> bool:
+        """Whether each side clearly looks like the other's language."""
+        sources, targets = _sample(pairs, _PAIRS_TO_TELL)
+        return self._looks_like(sources, self.target, self.source) and self._looks_like(
+            targets, self.source, self.target
+        )
+
+    def _looks_like(self, text: str, language: str, rather_than: str) -> bool:
+        scores = self.identifier.scores(text)
+        least = max(_LEAST_ODDS, _LEAST_ODDS_A_CHARACTER * len(text))
+        return scores[language] - scores[rather_than] > least
+
+
+def _sample(pairs: Sequence[Pair], size: int) -> Pair:
+    spread = pairs[:: len(pairs) // size + 1]
+    return " ".join(pair[0] for pair in spread), " ".join(pair[1] for pair in spread)
