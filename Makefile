@@ -9,7 +9,8 @@ TEXT ?= I want a beer.
 export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
-	test-gpu lint bench-train bench-quality bench-translate bench-reading bench-spans bench-gpu
+	test-gpu lint bench-train bench-quality bench-translate bench-reading \
+	bench-cleaning bench-spans bench-gpu
 
 install: $(INSTALLED)
 
@@ -56,7 +57,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 # DATA holds the corpora that docs/benchmarks.md lists.
-bench-train bench-quality bench-translate bench-reading: bench-%: install
+bench-train bench-quality bench-translate bench-reading bench-cleaning: bench-%: install
 	$(BIN)/python -m benchmarks.$* "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" $(ARGS)
 
 bench-spans: install

@@ -58,7 +58,7 @@ def corpus(
             first_pairs[name] = list(islice(pairs, FIRST_PAIRS))
             if not first_pairs[name]:
                 raise InputError(f"found no sentence pairs in {name}; is it empty?")
-            for pair in cleaner.keep(chain(first_pairs[name], pairs)):
+            for pair in cleaner.keep(chain(first_pairs[name], pairs), name):
                 lengths[source][len(pair[0])] += 1
                 lengths[target][len(pair[1])] += 1
                 yield pair

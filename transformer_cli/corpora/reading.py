@@ -1,6 +1,7 @@
 """The one way from a corpus, in any format and any place, to pairs of sentences."""
 
 import hashlib
+import json
 import logging
 import os
 from collections.abc import Iterator
@@ -23,8 +24,15 @@ def read_pairs(corpus: Corpus, source: str, target: str) -> Iterator[Pair]:
         CorpusFile(_without_query(name), partial(open_input, path), corpus.encoding)
         for name, path in zip(corpus.files, local_files(corpus), strict=True)
     ]
-    for source_text, target_text in read_files(files, Sides(source, target, corpus.columns)):
+    sides = Sides(source, target, corpus.columns)
+    for source_text, target_text in read_files(files, sides) if files else _in_memory(corpus):
         yield normalize(source_text), normalize(target_text)
+
+
+def checksums(corpus: Corpus) -> list[str]:
+    if corpus.files:
+        return list(map(sha256_of, local_files(corpus)))
+    return [hashlib.sha256(json.dumps(_in_memory(corpus)).encode()).hexdigest()]
 
 
 def local_files(corpus: Corpus) -> list[Path]:
@@ -33,6 +41,12 @@ def local_files(corpus: Corpus) -> list[Path]:
         _download(file, sha256) if is_url(file) else _verified(Path(file), sha256)
         for file, sha256 in zip_longest(corpus.files, corpus.sha256)
     ]
+
+
+def _in_memory(corpus: Corpus) -> list[Pair]:
+    if corpus.pairs is None:
+        raise InputError("a corpus has no files; name them, or from Python give its pairs again")
+    return corpus.pairs
 
 
 def _without_query(file: str) -> str:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.language_identifier import LanguageIdentifier
+from transformer_cli.text.language_names import fold, language_code
 from transformer_cli.text.normalize import Pair
 
 _PAIRS_TO_LEARN, _PAIRS_TO_TELL = 1000, 200
@@ -24,6 +26,18 @@ class SideOrder:
         sources, targets = _sample(pairs, _PAIRS_TO_LEARN)
         identifier = LanguageIdentifier.learn({"source": sources, "target": targets})
         return cls(identifier, "source", "target", origin)
+
+    @classmethod
+    def of_model(
+        cls, identifier: LanguageIdentifier, direction: Direction, origin: str
+    ) -> Self | None:
+        """None unless the model knows both languages."""
+        for spell in fold, language_code:
+            known = {spell(language): language for language in identifier.log_odds}
+            source, target = (known.get(spell(language)) for language in direction)
+            if source and target and source != target:
+                return cls(identifier, source, target, origin)
+        return None
 
     def is_reversed_in(self, pairs: Sequence[Pair]) -> bool:
         """Whether each side clearly looks like the other's language."""

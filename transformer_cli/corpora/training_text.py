@@ -14,7 +14,8 @@ from pydantic import BaseModel
 
 from transformer_cli.config import Corpus, DataConfig, file_name
 from transformer_cli.corpora.cleaning import Cleaner
-from transformer_cli.corpora.origin import read_pairs
+from transformer_cli.corpora.reading import read_pairs
+from transformer_cli.corpora.side_order import SideOrder
 from transformer_cli.errors import InputError
 from transformer_cli.storage.stored_file import writing
 from transformer_cli.text.normalize import Pair
@@ -34,11 +35,15 @@ class TextSize(BaseModel):
 
 
 class TrainingText:
-    def __init__(self, data: DataConfig, seed: int, spool: IO[str]) -> None:
+    def __init__(
+        self, data: DataConfig, seed: int, spool: IO[str], order: SideOrder | None
+    ) -> None:
         self.valid, self.test = _read_whole(data.valid, data), _read_whole(data.test, data)
-        cleaner = Cleaner(self.valid + self.test)
+        cleaner = Cleaner(self.valid + self.test, order)
         self._spool = _Spool(spool, seed)
         self._counts = [self._spool.write(_cleaned(corpus, data, cleaner)) for corpus in data.train]
+        for corpora, pairs in (data.valid, self.valid), (data.test, self.test):
+            cleaner.check_order(pairs, _names(corpora))
         self.cleaning = cleaner.summary
         log.info(self.cleaning.describe())
 
@@ -64,12 +69,15 @@ class TrainingText:
 
 
 @contextmanager
-def read_training_text(data: DataConfig, seed: int, folder: Path) -> Iterator[TrainingText]:
+def read_training_text(
+    data: DataConfig, seed: int, folder: Path, order: SideOrder | None = None
+) -> Iterator[TrainingText]:
+    """`order` is that of the model which training starts from."""
     with (
         writing(folder),
         tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=folder) as spool,
     ):
-        yield TrainingText(data, seed, spool)
+        yield TrainingText(data, seed, spool, order)
 
 
 class _Spool:
@@ -103,8 +111,12 @@ class _Spool:
 
 def _cleaned(corpus: Corpus, data: DataConfig, cleaner: Cleaner) -> Iterator[Pair]:
     """Shows the first pair, so that the user sees a swap of the languages at once."""
-    pairs = cleaner.keep(read_pairs(corpus, data.source, data.target))
+    pairs = cleaner.keep(read_pairs(corpus, data.source, data.target), corpus.name)
+    duplicates_before = cleaner.summary.dropped.get("duplicate", 0)
     if (first := next(pairs, None)) is None:
+        if cleaner.summary.kept and cleaner.summary.dropped.get("duplicate", 0) > duplicates_before:
+            log.info(f"{corpus.name} adds nothing: its pairs all occur in an earlier corpus.")
+            return pairs
         summary = cleaner.summary.describe()
         raise InputError(f"{corpus.name}: no sentence pairs to train on. {summary}")
     name = file_name(corpus.files[0]) if corpus.files else "The corpus"
@@ -115,8 +127,12 @@ def _cleaned(corpus: Corpus, data: DataConfig, cleaner: Cleaner) -> Iterator[Pai
 def _read_whole(corpora: list[Corpus], data: DataConfig) -> list[Pair]:
     pairs = [pair for corpus in corpora for pair in read_pairs(corpus, data.source, data.target)]
     if corpora and not any(map(all, pairs)):
-        raise InputError(f"{', '.join(corpus.name for corpus in corpora)}: no sentence pairs")
+        raise InputError(f"{_names(corpora)}: no sentence pairs")
     return pairs
+
+
+def _names(corpora: list[Corpus]) -> str:
+    return ", ".join(corpus.name for corpus in corpora)
 
 
 def _hold_out(sample: list[Pair], n_pairs: int) -> tuple[list[Pair], set[str]]:

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from transformer_cli.config import Corpus
-from transformer_cli.corpora.origin import read_pairs
+from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.errors import InputError
 from transformer_cli.storage.model_folder import ModelFolder
 from transformer_cli.storage.run_folder import RunFolder

@@ -1,6 +1,7 @@
 """Tells a model's languages apart, by naive Bayes over letters and letter triples."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Self
 from transformer_cli.text.normalize import normalize
 
 _N_FEATURES = 4000
+_NOT_LETTERS = re.compile(r"[^\w\n]|[\d_]")
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class LanguageIdentifier:
     @classmethod
     def learn(cls, texts: Mapping[str, str]) -> Self:
         """From a sample of text in each language."""
-        counts = {language: Counter(_sequences(text)) for language, text in texts.items()}
+        counts = {language: Counter(letter_sequences(text)) for language, text in texts.items()}
         first = next(iter(counts.values()))
 
         def against_first(other: Counter[str]) -> dict[str, float]:
@@ -34,15 +36,20 @@ class LanguageIdentifier:
 
     def scores(self, text: str) -> dict[str, float]:
         """By language. The difference between two scores is their log-odds."""
-        sequences = list(_sequences(normalize(text)))
+        sequences = list(letter_sequences(normalize(text)))
         return {
             language: sum(odds.get(sequence, 0.0) for sequence in sequences)
             for language, odds in self.log_odds.items()
         }
 
 
-def _sequences(text: str) -> Iterable[str]:
-    for word in "".join(c if c.isalpha() else " " for c in text.lower()).split():
+def letters_only(text: str) -> str:
+    """In lower case, with a space for all else on each line."""
+    return _NOT_LETTERS.sub(" ", text.lower())
+
+
+def letter_sequences(text: str) -> Iterable[str]:
+    for word in letters_only(text).split():
         padded = f" {word} "
         yield from (padded[i : i + 3] for i in range(len(word)))
         yield from (letter for letter in word if not letter.isascii())
