@@ -217,6 +217,8 @@ LABELLED = {
     [
         ("id", {"id": [1, 2], "English": 0, "Indonesian": 1}),
         ("id", {"ID": ["s-1", "s-2"], "ind": 1, "en": 0}),
+        ("id", {"id": ["greeting", "thanks"], "en": 0, "Indonesian": 1}),
+        ("id", {"No": [1, 2], "id": 1, "en": 0}),
         ("no", {"No": [1, 2], "English": 0, "Norwegian": 1}),
         ("de", {"en": [7, 8], "de": [9, 3], "text_en": 0, "text_de": 1}),
         ("de", {"src": ["deu"] * 2, "tgt": ["eng"] * 2, "src_text": 1, "tgt_text": 0}),

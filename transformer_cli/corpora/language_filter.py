@@ -68,7 +68,7 @@ def _foreign(table: WordTable, side: Occurrences, examples: Mask) -> Mask:
     if not counts.any():
         return nothing
     familiarity = table.sums(table.word_means(np.log1p(counts)), side)
-    usual = familiarity[examples].sum() / table.lengths[examples].sum()
+    usual = _per_word(table, familiarity, examples)
     surplus = (familiarity - usual * table.lengths) / (table.lengths + 4)  # less sure when short
     seeds, suspects = (
         surplus < limit for limit in np.quantile(surplus[examples], [_SEED_SHARE, _SUSPECT_SHARE])
@@ -84,15 +84,14 @@ def _foreign(table: WordTable, side: Occurrences, examples: Mask) -> Mask:
         models = [_log_odds(table, foreign - part, native) for part in parts]
         odds = np.sum(list(map(table.sums, models, folds)), axis=0)
         chosen = examples & (odds > _LEAST_ODDS_A_WORD * (table.lengths + 2))
-    if not chosen.any():
-        return nothing
+        if not chosen.any():
+            return nothing
 
-    model = _log_odds(table, foreign, native)
-    rest = examples & ~chosen
-    divergence = -table.sums(model, table.prose)[rest].sum() / table.lengths[rest].sum()
     familiarity = table.sums(table.word_means(np.log1p(native)), side)
-    gap = usual - familiarity[chosen].sum() / table.lengths[chosen].sum()
-    if divergence < _LEAST_DIVERGENCE or gap < _LEAST_GAP_IN_FAMILIARITY:
+    if usual - _per_word(table, familiarity, chosen) < _LEAST_GAP_IN_FAMILIARITY:
+        return nothing
+    model = _log_odds(table, foreign, native)
+    if -_per_word(table, table.sums(model, table.prose), examples & ~chosen) < _LEAST_DIVERGENCE:
         return nothing
     unquoted = table.sums(model, table.telling)
     return _convince(np.minimum(odds, unquoted), table.lengths)
@@ -103,6 +102,10 @@ def _log_odds(table: WordTable, first: Floats, second: Floats) -> Floats:
     scale = min(first.sum(), second.sum())
     first, second = (counts * scale / (counts.sum() + 1) + _SMOOTHING for counts in (first, second))
     return table.word_means(np.log(first / second)).clip(-_MOST_ODDS_A_WORD, _MOST_ODDS_A_WORD)
+
+
+def _per_word(table: WordTable, sums: Floats, sentences: Mask) -> float:
+    return float(sums[sentences].sum() / table.lengths[sentences].sum())
 
 
 def _convince(odds: Floats, lengths: Floats, least: Floats | float = _LEAST_ODDS) -> Mask:

@@ -17,7 +17,7 @@ _OTHER_LABEL = re.compile(
     r"id|index|key|ref|reference|mt|score|notes?|comments?|front|back|input|output|question|answer"
     r"|(text|sentence|col|column|lang|language)[ _-]?\w?"
 )
-_ROW_NUMBER_LABELS = {"id", "no", "nr", "sn", "sl"}  # each is a language's code as well
+_ID_LABELS = {"id", "no", "nr", "sn", "sl"}  # each is a language's code as well
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][A-Za-z]{2,4})*")
 _LONGEST_LABEL = 60
 _MOST_LABELS = 1000
@@ -51,13 +51,17 @@ class Sides:
         """Where the two sides are among `labels`; None unless both are there."""
         if self.columns:
             return self._only([_chosen(column, labels) for column in self.columns], labels, file)
-        # Columns of text come first, but a model may also learn to write numbers or dates.
-        plausible = [
-            "" if content is Content.IDS and fold(label) in _ROW_NUMBER_LABELS else label
+        likely = [
+            "" if fold(label) in _ID_LABELS else label for label in _of_text(labels, contents)
+        ]
+        if found := self._only(self._candidates(likely), labels, file):
+            return found
+        # `id` may be Indonesian after all, and a model may learn to write numbers or dates.
+        possible = [
+            "" if content is Content.IDS and fold(label) in _ID_LABELS else label
             for label, content in zip(labels, contents, strict=True)
         ]
-        of_text = self._only(self._candidates(_of_text(labels, contents)), labels, file)
-        return of_text or self._only(self._candidates(plausible), labels, file)
+        return self._only(self._candidates(possible), labels, file)
 
     def find_tagged(
         self, labels: Sequence[str], contents: Sequence[Content]
