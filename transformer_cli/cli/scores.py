@@ -1,6 +1,7 @@
 """What `evaluate` prints."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from transformer_cli.evaluation.evaluate import Evaluation
@@ -14,17 +15,31 @@ def as_json(result: Evaluation) -> str:
 
 
 def as_text(results: list[Evaluation]) -> str:
-    first, *others = results
-    verdicts = [
-        f"  {other.model}: {verdict}"
-        for other in others
+    comparison = ["\n".join(_comparison(*results))] if len(results) > 1 else []
+    return "\n\n".join([*map(_described, results), *comparison])
+
+
+def _comparison(first: Evaluation, *others: Evaluation) -> Iterator[str]:
+    results = first, *others
+    if seen := [f"{r.model} trained on {r.trained_on:,}" for r in results if r.trained_on]:
+        yield f"Of the {first.sentences:,} test sentences, {' and '.join(seen)}."
+    if not (base := first.unseen):
+        yield "Too few others are left for a fair comparison; name another test corpus."
+        return
+    scope = f" on the other {base.sentences:,}" if seen else ""
+    yield f"Compared with {first.model}{scope}, by the paired bootstrap test:"
+    for other in others:
+        assert other.unseen, "all are scored on the same sentences"
         for verdict in (
-            _verdict("BLEU", other.bleu - first.bleu, other.bleu_p_value),
-            _verdict("chrF", other.chrf - first.chrf, other.chrf_p_value),
+            _verdict("BLEU", other.unseen.bleu - base.bleu, other.bleu_p_value),
+            _verdict("chrF", other.unseen.chrf - base.chrf, other.chrf_p_value),
+        ):
+            yield f"  {other.model}: {verdict}"
+    if unchecked := [result.model for result in results if not result.training_data_checked]:
+        yield (
+            f"This is fair only if the test sentences are new to {' and '.join(unchecked)}, "
+            "whose training data is not all at hand to check."
         )
-    ]
-    comparison = [f"Compared with {first.model}, by the paired bootstrap test:", *verdicts]
-    return "\n\n".join([*map(_described, results), *(["\n".join(comparison)] if others else [])])
 
 
 def _described(result: Evaluation) -> str:
@@ -41,6 +56,8 @@ def _described(result: Evaluation) -> str:
     ]
     if result.perplexity is not None:
         lines.append(f"perplexity {result.perplexity:.2f}")
+    if result.trained_on:
+        lines.append(f"The model trained on {result.trained_on:,} of these sentences.")
     lines.append("\nSource letters  sentences   BLEU   chrF")
     lines += map(
         "{letters:<14} {sentences:>10,} {bleu:>6.1f} {chrf:>6.1f}".format_map, result.by_length

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from transformer_cli.config_file import load_corpora
 from transformer_cli.errors import UserError
 from transformer_cli.evaluation.metrics import Scorer, perplexity
-from transformer_cli.evaluation.significance import estimate
+from transformer_cli.evaluation.overlap import Overlap, find_overlap
+from transformer_cli.evaluation.significance import Estimate, estimate
 from transformer_cli.evaluation.test_set import read_aligned, read_test_set
 from transformer_cli.storage.run_folder import find_model
 from transformer_cli.text.direction import Direction
@@ -18,13 +19,26 @@ from transformer_cli.translation.chunks import MAX_LINES
 from transformer_cli.translation.translator import PairScore, Terms, Translator
 
 _N_WORST = 3
+_MIN_UNSEEN = 20  # the bootstrap finds a real difference between any two handfuls
 
 Lines = str | Path | Sequence[str]  # a file, or the lines themselves
 
 
 @dataclass(frozen=True)
+class Unseen:
+    """A system's scores on the sentences that no compared model is known to have trained on."""
+
+    sentences: int
+    bleu: float
+    chrf: float
+
+
+@dataclass(frozen=True)
 class Evaluation:
-    """A margin is half the 95% confidence interval. A p-value is against the first system."""
+    """A margin is half the 95% confidence interval.
+
+    A p-value is against the first system, on the `unseen` sentences.
+    """
 
     model: str
     direction: Direction | None  # unknown if only files were scored
@@ -36,6 +50,9 @@ class Evaluation:
     chrf_margin: float | None
     chrf_p_value: float | None
     perplexity: float | None
+    trained_on: int  # test sentences found in the model's training examples
+    training_data_checked: bool  # False if they are not all at hand, so there may be more
+    unseen: Unseen | None  # None if there are too few such sentences
     signature: str
     chrf_signature: str
     by_length: list[dict[str, Any]]
@@ -47,6 +64,7 @@ class _System(NamedTuple):
     name: str
     translations: list[str]
     perplexity: float | None = None
+    overlap: Overlap = Overlap(set(), is_complete=False)
 
 
 def evaluate(model: str | Path | None = None, corpus: Any = None, **options: Any) -> Evaluation:
@@ -95,11 +113,13 @@ def compare(
     systems = []
     for folder in folders:
         translator = Translator.load(folder.home, engine=engine, precision=precision)
+        own = folder.languages.direction(*named)
         translations = translator.translate(
-            sources, to=named.target, beam=beam, length_penalty=length_penalty, glossary=glossary
+            sources, to=own.target, beam=beam, length_penalty=length_penalty, glossary=glossary
         )
-        fit = perplexity(translator.score(pairs, to=named.target))
-        systems.append(_System(str(folder), translations, fit))
+        fit = perplexity(translator.score(pairs, to=own.target))
+        overlap = find_overlap(folder.home, pairs, own)
+        systems.append(_System(str(folder), translations, fit, overlap))
     return _scored(systems + others, scorer, sources, direction)
 
 
@@ -118,19 +138,29 @@ def score_pairs(
 def _scored(
     systems: list[_System], scorer: Scorer, sources: list[str], direction: Direction | None
 ) -> list[Evaluation]:
-    estimates = estimate(scorer, [system.translations for system in systems])
+    outputs = [system.translations for system in systems]
+    seen = set().union(*(system.overlap.rows for system in systems))
+    rows = [row for row in range(len(sources)) if row not in seen]
+    on_all = estimate(scorer, outputs)
+    on_unseen: Sequence[tuple[Estimate, Estimate] | None] = on_all
+    if seen:
+        is_enough = len(rows) >= _MIN_UNSEEN
+        on_unseen = estimate(scorer, outputs, rows) if is_enough else [None] * len(systems)
     return [
         Evaluation(
             system.name,
             direction,
             len(sources),
-            *bleu,
-            *chrf,
+            *bleu._replace(p_value=fair[0].p_value if fair else None),
+            *chrf._replace(p_value=fair[1].p_value if fair else None),
             system.perplexity,
+            len(system.overlap.rows),
+            system.overlap.is_complete,
+            Unseen(len(rows), fair[0].score, fair[1].score) if fair else None,
             *scorer.signatures(),
             by_length=scorer.by_length(sources, system.translations),
             worst=scorer.worst(sources, system.translations, _N_WORST),
             translations=system.translations,
         )
-        for system, (bleu, chrf) in zip(systems, estimates, strict=True)
+        for system, (bleu, chrf), fair in zip(systems, on_all, on_unseen, strict=True)
     ]

@@ -20,19 +20,27 @@ class Estimate(NamedTuple):
     p_value: float | None = None  # against the first system
 
 
-def estimate(scorer: Scorer, systems: Sequence[Sequence[str]]) -> list[tuple[Estimate, Estimate]]:
-    """Each system's BLEU and chrF."""
-    if len(systems[0]) > MAX_BOOTSTRAPPED:
-        log.warning(
-            f"Intervals and significance are left out above {MAX_BOOTSTRAPPED:,} sentences."
-        )
-        return [(Estimate(bleu), Estimate(chrf)) for bleu, chrf in map(scorer.scores, systems)]
+def estimate(
+    scorer: Scorer, systems: Sequence[Sequence[str]], rows: Sequence[int] | None = None
+) -> list[tuple[Estimate, Estimate]]:
+    """Each system's BLEU and chrF, on all sentences or on these rows."""
     for translations in systems:
         scorer.check(translations)
-    named = [(str(i), translations) for i, translations in enumerate(systems)]
+    if len(rows or systems[0]) > MAX_BOOTSTRAPPED:
+        if not rows:
+            log.warning(
+                f"Intervals and significance are left out above {MAX_BOOTSTRAPPED:,} sentences."
+            )
+        scores = (scorer.scores(translations, rows) for translations in systems)
+        return [(Estimate(bleu), Estimate(chrf)) for bleu, chrf in scores]
+
+    def chosen(lines: Sequence[str]) -> Sequence[str]:
+        return [lines[row] for row in rows] if rows else lines
+
+    named = [(str(i), chosen(translations)) for i, translations in enumerate(systems)]
     results: Any
     _, results = PairedTest(
-        named, {"BLEU": scorer.bleu, "chrF": scorer.chrf}, scorer.references, "bs"
+        named, {"BLEU": scorer.bleu, "chrF": scorer.chrf}, [*map(chosen, scorer.references)], "bs"
     )()
     bleus, chrfs = (
         [Estimate(result.score, float(result.ci), result.p_value) for result in results[metric]]
