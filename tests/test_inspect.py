@@ -14,6 +14,8 @@ from lxml import etree, html
 from torch.testing import assert_close
 
 from transformer_cli import InputError, Translator, train
+from transformer_cli.engines import Hypothesis
+from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.reports.figure import cross_attention_figure
 from transformer_cli.reports.inspection import inspect
@@ -127,7 +129,33 @@ def test_the_direction_is_told_from_the_text_unless_given(run):
 
 
 def test_of_several_sentences_the_first_is_followed(run):
-    assert inspect(run, f"{SENTENCE} You help the guest.").source.text == SENTENCE
+    first = inspect(run, f"{SENTENCE} You help the guest.")
+    assert first.source.text == SENTENCE
+    assert first.notes == ["This model takes the text in 2 parts; this is the first."]
+
+
+def test_a_span_that_no_step_wrote_is_explained(run, found, monkeypatch):
+    written = found.target.ids[:-1]
+    monkeypatch.setattr(TorchEngine, "translate", lambda *_: [[Hypothesis(written, 0.0)]])
+    repaired = inspect(run, "I see https://example.com/a", to="de")
+    assert "https://example.com/a" in repaired.target.text
+    [note] = repaired.notes
+    assert note.startswith("No step wrote <span1>.")
+    assert note in describe(repaired, 80)
+    assert note in html.fromstring(inspection_page(repaired)).text_content()
+
+
+def test_a_cut_off_is_mentioned(run, found, monkeypatch):
+    assert found.notes == []
+    monkeypatch.setattr(type(run.languages), "max_length", lambda *_: 3)
+    [note] = inspect(run, SENTENCE).notes
+    assert "after 3 steps" in note
+
+
+def test_the_model_is_named_without_its_path(toy_run, found):
+    for shown in describe(found, 80), html.fromstring(inspection_page(found)).text_content():
+        assert "Model: toy" in shown
+        assert str(toy_run.parent) not in shown
 
 
 def test_a_protected_span_is_named_and_restored(run):

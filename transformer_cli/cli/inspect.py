@@ -51,4 +51,4 @@ def inspect(
             from transformer_cli.reports.figure import cross_attention_figure
 
             temporary.write_bytes(cross_attention_figure(found, file_format))
-    log.info(f"Wrote {output}.")
+    log.info("\n".join([*found.notes, f"Wrote {output}."]))

@@ -1,8 +1,8 @@
 """Follows one sentence through a trained model. Forward hooks watch, so the model needs no help."""
 
-import logging
 import math
 import unicodedata
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -28,6 +28,7 @@ from transformer_cli.text.vocabulary import GLUE
 from transformer_cli.translation.translator import Translator
 
 N_CANDIDATES = 5
+_MIN_POSITIONS = 20  # rows of the position table; fewer would not show its waves
 
 # Every layer has the same shapes, so the first stands for all.
 _STAGES = {
@@ -42,12 +43,11 @@ _STAGES = {
     "decoder_norm": "decoder output",
     "projection": "logits",
 }
-_MARKS = {ord(GLUE): "‿"} | {ord(mark): f"<span{n}>" for n, mark in enumerate(PLACEHOLDERS, 1)}
+_SPAN_NAMES = {ord(mark): f"<span{n}>" for n, mark in enumerate(PLACEHOLDERS, 1)}
+_MARKS = {ord(GLUE): "‿"} | _SPAN_NAMES
 
 Floats = NDArray[np.float32]
 Kind = Literal["encoder", "decoder", "cross"]
-
-log = logging.getLogger(__name__)
 
 
 class Side(NamedTuple):
@@ -65,13 +65,16 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Inspection:
+    model: str  # its folder's name
+    n_parts: int  # into which `translate` divides the text; the first is followed
+    is_cut_off: bool
     source: Side
     target: Side  # what the decoder wrote, a token a step
     decoder_input: list[str]  # the target's pieces, one step later
     shapes: dict[str, tuple[int, ...]]  # by stage, in the order of the forward pass
     padding_mask: NDArray[np.bool_]  # (2, S): the source, and one half as long in the same batch
     look_ahead_mask: NDArray[np.bool_]  # (T, T)
-    positions: Floats  # (S, D)
+    positions: Floats  # (at least S, D)
     attention: dict[Kind, Floats]  # (layers, H, queries, keys)
     steps: list[list[Candidate]]  # likeliest first
 
@@ -79,6 +82,25 @@ class Inspection:
     def alignment(self) -> Floats:
         """(T, S): cross-attention, as the mean of all layers and heads."""
         return np.asarray(self.attention["cross"].mean((0, 1)))
+
+    @property
+    def notes(self) -> list[str]:
+        """Why the texts shown may differ from what was typed, or from what the steps wrote."""
+        notes = []
+        if self.n_parts > 1:
+            notes.append(f"This model takes the text in {self.n_parts} parts; this is the first.")
+        unwritten = Counter(self.source.pieces) - Counter(self.target.pieces)
+        if lost := [piece for piece in unwritten if piece in _SPAN_NAMES.values()]:
+            notes.append(
+                f"No step wrote {' or '.join(lost)}. The text that it stands for was put into the "
+                "translation afterwards, by rule."
+            )
+        if self.is_cut_off:
+            notes.append(
+                f"The model had not ended its sentence after {len(self.steps)} steps, the limit "
+                "for a source of this length, so the translation is cut off."
+            )
+        return notes
 
 
 @torch.no_grad()
@@ -90,7 +112,7 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
     model, tokenizer, languages = folder.read_model(), folder.tokenizer, folder.languages
     translator = Translator(TorchEngine(model, tokenizer.specials), tokenizer, languages)
     direction = languages.direction(None, to, text)
-    sentence, source = _first_sentence(translator, text, direction)
+    sentence, source, n_parts = _first_sentence(translator, text, direction)
     limit = languages.max_length(len(source), direction)
     [[(written, _)]] = translator.engine.translate([source], [limit], Search())
     target = [*written, tokenizer.specials.end][:limit]
@@ -106,13 +128,16 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
     [translation] = tokenizer.decode([written])
     uneven_batch = PackedBatch.from_lists([source, source[: len(source) // 2]])
     return Inspection(
+        model=folder.home.resolve().name,
+        n_parts=n_parts,
+        is_cut_off=target[-1] != tokenizer.specials.end,
         source=side(direction.source, sentence.text, source, tokenizer.source_pieces),
         target=side(direction.target, translation, target, tokenizer.target_pieces),
         decoder_input=_pieces(tokenizer.target_pieces, decoder_input),
         shapes=observer.shapes,
         padding_mask=padding_mask(uneven_batch).flatten(1).numpy(),
         look_ahead_mask=observer.masks["decoder"].numpy(),
-        positions=model.source_embedding.position_table[: len(source)].numpy(),
+        positions=model.source_embedding.position_table[: max(len(source), _MIN_POSITIONS)].numpy(),
         attention={kind: torch.cat(layers).numpy() for kind, layers in observer.weights.items()},
         steps=[
             _candidates(probabilities, chosen, tokenizer.target_pieces)
@@ -168,14 +193,13 @@ def _kind(module_name: str) -> Kind:
 
 def _first_sentence(
     translator: Translator, text: str, direction: Direction
-) -> tuple[Sentence, list[int]]:
+) -> tuple[Sentence, list[int], int]:
+    """With its ids, and the number of sentences."""
     [segments], sources = translator.prepare([text], direction)
     sentences = [segment for segment in segments if segment.needs_model]
     if not sentences:
         raise InputError("the text has no words for the model to translate; give a sentence")
-    if len(sentences) > 1:
-        log.warning(f"This model takes the text in {len(sentences)} parts; following the first.")
-    return sentences[0], sources[sentences[0].text]
+    return sentences[0], sources[sentences[0].text], len(sentences)
 
 
 def _candidates(probabilities: Tensor, chosen: int, vocabulary: list[str]) -> list[Candidate]:

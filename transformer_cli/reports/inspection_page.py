@@ -22,11 +22,22 @@ def inspection_page(inspection: Inspection) -> str:
             "cross": _packed(inspection.attention["cross"]),
             "alignment": _packed(inspection.alignment),
             "positions": _packed(inspection.positions),
-            "padding": _packed(inspection.padding_mask.astype(np.float32)),
             "lookAhead": _packed(inspection.look_ahead_mask.astype(np.float32)),
         },
     }
-    return render("inspection.html", inspection=inspection, data=data)
+    return render("inspection.html", inspection=inspection, batch=_batch(inspection), data=data)
+
+
+def _batch(inspection: Inspection) -> dict[str, list[tuple[str, bool]]]:
+    """The rows of the padding mask, each with the pieces that it shows or hides."""
+    *words, end = inspection.source.pieces
+    rows = {}
+    for title, mask in zip(
+        ["This sentence", "A shorter one"], inspection.padding_mask, strict=True
+    ):
+        pieces = [*words[: mask.sum() - 1], end, *["<pad>"] * (~mask).sum()]
+        rows[title] = list(zip(pieces, mask.tolist(), strict=True))
+    return rows
 
 
 def _packed(values: Floats) -> dict[str, Any]:

@@ -18,14 +18,16 @@ def describe(inspection: Inspection, width: int) -> str:
         "Shape after each stage (attention weights are heads, queries, keys)": _table(
             [stage, str(shape)] for stage, shape in inspection.shapes.items()
         ),
-        "Padding mask (1 is visible)": _table(
+        "Padding mask (1 is a token, 0 is padding that attention must ignore)": _table(
             zip(
                 ["this sentence", "a shorter one beside it"],
                 map(_bits, inspection.padding_mask),
                 strict=True,
             )
         ),
-        "Look-ahead mask (a row for each token that the decoder reads)": _look_ahead(inspection),
+        "Look-ahead mask (a row for each token read; 1 marks the tokens that it may see)": (
+            _look_ahead(inspection)
+        ),
         "Decoding (* is the piece written)": _steps(inspection),
         f"Cross-attention, mean of all layers and heads ({_SHADES} is 0 to a row's highest)": (
             _heat_map(inspection, width)
@@ -33,6 +35,7 @@ def describe(inspection: Inspection, width: int) -> str:
     }
     paragraphs = [
         f"{source.language}: {source.text}\n{target.language}: {target.text}",
+        "\n".join([f"Model: {inspection.model}", *inspection.notes]),
         *("\n  ".join([title, *lines]) for title, lines in sections.items()),
     ]
     return "\n\n".join(paragraphs)

@@ -2,26 +2,18 @@ const { source, target, decoderInput, steps } = data;
 const arrays = {};
 for (const [name, packed] of Object.entries(data.arrays)) arrays[name] = await unpacked(packed);
 
+const side = (title, pieces) => ({ title, labels: pieces.map(isolated) });
 const KINDS = {
-  encoder: {
-    rows: source, columns: source,
-    note: "Each source piece (row) gathers from all the source pieces (columns).",
-  },
-  decoder: {
-    rows: decoderInput, columns: decoderInput,
-    note: "Each piece that the decoder has read (row) gathers from itself and the pieces before it (columns).",
-  },
-  cross: {
-    rows: target, columns: source,
-    note: "To write each piece of the translation (row), the decoder gathers from the source (columns).",
-  },
+  encoder: [["the source piece that gathers", source], ["the source pieces it gathers from", source]],
+  decoder: [["the piece just read", decoderInput], ["itself and the pieces before it", decoderInput]],
+  cross: [["the piece being written", target], ["the source pieces it gathers from", source]],
 };
 
 /** Fills a fieldset with numbered choices, keeping the current one if it is still there. */
 function offer(fieldset, name, title, labels) {
   const current = Math.min(fieldset.querySelector(":checked")?.value ?? 0, labels.length - 1);
   const choices = labels.map((label, value) => {
-    const input = html("input", { type: "radio", name, value });
+    const input = html("input", { type: "radio", name, value, autocomplete: "off" });
     input.checked = value === current;
     return html("label", {}, input, ...label);
   });
@@ -35,7 +27,6 @@ function heads() {
 }
 
 function showKind() {
-  $("#attention-note").textContent = `${KINDS[picked("kind")].note} Each row sums to 1.`;
   offer($("#layers"), "layer", "Layer", arrays[picked("kind")].map((_, i) => [i + 1]));
   showLayer();
 }
@@ -46,8 +37,43 @@ function showLayer() {
 }
 
 function showHead() {
-  const { rows, columns } = KINDS[picked("kind")];
-  $("#attention-map").replaceChildren(heatmap(heads()[picked("head")], rows, columns));
+  const [[rowTitle, queries], [columnTitle, keys]] = KINDS[picked("kind")];
+  const weights = heads()[picked("head")];
+  $("#attention-map").replaceChildren(heatmap(weights, {
+    rows: side(rowTitle, queries),
+    columns: side(columnTitle, keys),
+    scale: colourScale(0, largestOf(weights)),
+    describe: (i, j) => [isolated(queries[i]), " → ", isolated(keys[j]), `: ${weights[i][j].toFixed(2)}`],
+  }));
+}
+
+function positionTable(table) {
+  const label = (_, position) => [isolated(source[position] ?? ""), html("b", {}, position)];
+  return heatmap(table, {
+    rows: { title: "the position, and the source piece that stands there", labels: table.map(label) },
+    columns: { title: `the ${table[0].length} dimensions of an embedding` },
+    scale: colourScale(-1, 1),
+    describe: (i, j) => [
+      `Position ${i} adds ${table[i][j].toFixed(2)} to dimension ${j}, a ${j % 2 ? "cosine" : "sine"}.`,
+    ],
+  });
+}
+
+function lookAheadMask(mask) {
+  const label = (piece, i) => [isolated(piece), html("small", {}, " → ", isolated(target[i]))];
+  const verdict = (i, j) => {
+    if (mask[i][j]) return ", which it has read.";
+    return j === i + 1 ? ", which is the answer." : ", which comes later.";
+  };
+  return heatmap(mask, {
+    rows: { title: "the piece just read → the piece to predict", labels: decoderInput.map(label) },
+    columns: side("the pieces it might look at", decoderInput),
+    scale: colourKey(["hidden", "visible"]),
+    describe: (i, j) => [
+      "To predict ", isolated(target[i]), `, the decoder may ${mask[i][j] ? "" : "not "}look at `,
+      isolated(decoderInput[j]), verdict(i, j),
+    ],
+  });
 }
 
 function showStep(number) {
@@ -80,6 +106,5 @@ $("#next").onclick = () => showStep($("#step").valueAsNumber + 1);
 
 showKind();
 showStep(1);
-$("#positions-map").append(heatmap(arrays.positions, source, null, 22));
-$("#look-ahead-map").append(heatmap(arrays.lookAhead, decoderInput, decoderInput, 22));
-$("#padding-map").append(heatmap(arrays.padding, ["this sentence", "a shorter one"], source, 22));
+$("#positions-map").append(positionTable(arrays.positions));
+$("#look-ahead-map").append(lookAheadMask(arrays.lookAhead));
