@@ -1,9 +1,12 @@
 import json
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from lxml import html
 
+from tests.conftest import DATA
 from transformer_cli import UserError
 from transformer_cli.reports import tensorboard
 from transformer_cli.reports.history import read_histories
@@ -11,17 +14,20 @@ from transformer_cli.reports.training_page import training_page
 from transformer_cli.storage.run_folder import RunFolder
 
 
-def live_run(folder, like, metrics=(), **training):
-    """A run as it is during training: no outcome, and perhaps no weights."""
-    folder.mkdir(parents=True)
-    run, config = RunFolder(folder), RunFolder(like).read_config()
+def live_run(folder, like, metrics=(), outcome=None, valid=None, **training):
+    """A run as it is during training: without weights and, by default, without an outcome."""
+    left_out = shutil.ignore_patterns("*.safetensors", "ctranslate2-*", "outcome.*", "metrics.*")
+    run = RunFolder(shutil.copytree(like, folder, ignore=left_out))
+    config = run.read_config()
     run.write_config(
         config.model_copy(update={"training": config.training.model_copy(update=training)})
     )
-    for name in "corpus.json", "train.lengths":
-        shutil.copy(like / name, folder)
     for record in metrics:
         run.metrics.append({"seconds": record["step"] / 2} | record)
+    if outcome:
+        run.outcome.write(outcome)
+    if valid:
+        run.valid.write(valid)
     return folder
 
 
@@ -36,11 +42,25 @@ def page_of(*folders):
 
 def rows(page, part):
     table_rows = page.get_element_by_id(part).iter("tr")
-    return [[cell.text_content().strip() for cell in row] for row in table_rows]
+    return [[" ".join(cell.text_content().split()) for cell in row] for row in table_rows]
 
 
 def curves(page, key):
-    return json.loads(page.get_element_by_id("data").text)[key]
+    return [run["curves"][key] for run in json.loads(page.get_element_by_id("data").text).values()]
+
+
+def summary(page):
+    [table] = page.xpath("//section[@class='validation']//table")
+    return {key.text: value.text.replace("\xa0", " ") for key, value in table}
+
+
+def charted(page, key):
+    """The runs on each chart of this curve."""
+    return list(map(json.loads, page.xpath(f"//figure[@data-key='{key}']/@data-runs")))
+
+
+def cautions(page):
+    return " ".join(caution.text_content() for caution in page.find_class("caution"))
 
 
 def test_the_command_reports_what_training_recorded(cli, toy_run, tmp_path):
@@ -51,10 +71,99 @@ def test_the_command_reports_what_training_recorded(cli, toy_run, tmp_path):
     for key in "loss", "perplexity", "bleu", "chrf", "learning_rate", "tokens_per_second":
         [curve] = curves(page, key)
         recorded = [(r["step"], r[key]) for r in run.metrics.read() if key in r]
-        assert [(point["step"], point["value"]) for point in curve["points"]] == recorded != []
-    assert ["State", "finished"] in rows(page, "summary")
-    assert ["Languages", "en ↔ de"] in rows(page, "summary")
-    assert f"Kept {run.corpus.read()['cleaning']['kept']:,} of" in page.text_content()
+        assert [(point["step"], point["value"]) for point in curve] == recorded != []
+    best = run.outcome.read()["best"]
+    assert summary(page)["Scores"] == "BLEU {bleu:.1f}, chrF {chrf:.1f}".format_map(best)
+    assert summary(page)["Kept"].startswith(f"Step {best['step']},")
+    assert summary(page)["Ended"] == "It had used its 300 steps."
+    assert "Validation on 200 pairs from valid.tsv, en ↔ de" in page.text_content()
+    assert ["Pairs kept", f"{run.corpus.read()['cleaning']['kept']:,}"] in rows(page, "corpus")
+    assert cautions(page) == ""
+
+
+def test_only_runs_with_one_validation_set_share_its_charts(toy_run, tmp_path):
+    valid = RunFolder(toy_run).valid.read()
+    same = live_run(tmp_path / "same", toy_run)
+    other = live_run(tmp_path / "other", toy_run, valid=valid[1:])
+    assert charted(page := page_of(toy_run, same), "bleu") == [["toy", "same"]]
+    assert cautions(page) == ""
+    page = page_of(toy_run, other, same)
+    for key in "bleu", "chrf", "perplexity":
+        assert charted(page, key) == [["toy", "same"], ["other"]]
+    assert charted(page, "loss") == [["toy", "other", "same"]]
+    assert "2 different validation sets" in cautions(page)
+
+
+def test_perplexity_and_loss_need_one_vocabulary_too(toy_run):
+    [run] = read_histories([toy_run])
+    other = replace(run, name="other", vocabulary=run.vocabulary[1:], scored=run.scored[::2])
+    page = html.fromstring(training_page([run, other]))
+    assert charted(page, "chrf") == [["toy", "other"]]
+    assert charted(page, "perplexity") == charted(page, "loss") == [["toy"], ["other"]]
+    assert "scored on different parts of this set" in cautions(page)
+
+
+def test_a_version_1_run_that_was_validated_on_its_training_pairs():
+    page = page_of(Path(__file__).parent / "runs/v1-finished")
+    assert "v1-finished trained on 2 of the 2 sentences" in cautions(page)
+    assert summary(page)["Ended"] == "It had used its 150 steps."
+
+
+@pytest.mark.parametrize(
+    ("budget", "reason"),
+    [
+        ({"max_steps": 600, "max_minutes": 60}, "its 600 steps"),
+        ({"max_steps": 900, "max_epochs": 3}, "its 3 epochs"),
+        ({"max_epochs": 200, "max_minutes": 5.1}, "its 5.1 minutes"),
+        ({"max_epochs": 200, "max_minutes": 60}, "Early, as 5 validations"),
+        ({"max_steps": 900}, "Early, as 5 validations"),
+    ],
+)
+def test_why_a_run_ended(toy_run, tmp_path, budget, reason):
+    metrics = [validation(step, "") for step in range(100, 700, 100)]  # five minutes
+    outcome = {"steps": 600, "epochs": 3.0, "best": metrics[0]}
+    budget = {"max_steps": None, "max_epochs": None, "patience": 5} | budget
+    folder = live_run(tmp_path / "run", toy_run, metrics, outcome, **budget)
+    assert reason in summary(page_of(folder))["Ended"]
+
+
+@pytest.mark.parametrize(
+    ("scores", "kept", "trend"),
+    [
+        ([10, 20, 30, 32], "Step 4,", "Yes: chrF rose by 2.0"),
+        ([10, 30, 20, 29], "Step 2,", "No:"),
+        ([10], "Step 1,", "There are too few"),
+    ],
+)
+def test_the_kept_step_and_whether_the_run_was_improving(toy_run, tmp_path, scores, kept, trend):
+    metrics = [validation(step, "", chrf=chrf) for step, chrf in enumerate(scores, 1)]
+    shown = summary(page_of(live_run(tmp_path / "run", toy_run, metrics)))
+    assert shown["Kept"].startswith(kept)
+    assert shown["Still improving"].startswith(trend)
+
+
+def test_dropped_pairs_have_examples(toy_run, tmp_path):
+    run = RunFolder(live_run(tmp_path / "run", toy_run))
+    dropped = {"dropped": {"too_long": 1200}, "examples": {"too_long": [["<b>", "x" * 10**6]]}}
+    run.corpus.write(run.corpus.read() | {"cleaning": {"read": 1201, "kept": 1} | dropped})
+    page = page_of(run.path)
+    assert "Dropped 1,200: too long" in page.text_content()
+    assert rows(page, "corpus")[-1] == ["<b>", "x" * 157 + "..."]
+
+
+def test_a_report_holds_no_local_path_or_password(toy_run, tmp_path):
+    parents = {
+        "one/deep/first": "/home/anna/runs/base",
+        "two/second": r"C:\Users\anna\old\base",
+        "third": "https://anna:secret@example.org/parent?key=secret",
+    }
+    folders = [live_run(tmp_path / name, toy_run, init=init) for name, init in parents.items()]
+    page = training_page(read_histories(folders))
+    for private in str(tmp_path), str(DATA), "anna", "secret", "deep":
+        assert private not in page
+    assert rows(html.fromstring(page), "differences")[1:] == [
+        ["training.init", "runs/base", "old/base", "parent"]
+    ]
 
 
 def test_several_runs_get_distinct_names_and_their_differences(toy_run, tmp_path):
@@ -72,22 +181,21 @@ def test_a_live_run_with_half_a_line_written(toy_run, tmp_path):
     with RunFolder(folder).metrics.path.open("a") as file:
         file.write('{"step": 70, "lo')
     page = page_of(folder)
-    assert curves(page, "loss")[0]["points"] == [{"step": 60, "seconds": 30, "value": 4.5}]
-    assert rows(page, "summary")[2:] == [
-        ["State", "training or stopped"],
-        ["Trained for", "60 steps, 0.5 minutes"],
-    ]
+    assert curves(page, "loss")[0] == [{"step": 60, "seconds": 30, "value": 4.5}]
+    assert summary(page)["Trained"] == "60 steps in 0.5 minutes"
+    assert summary(page)["Ended"].startswith("Not yet")
     assert "No validation yet." in page.text_content()
 
 
 def test_samples_show_each_change_as_text(toy_run, tmp_path):
     texts = "<script>", "<script>", "一只狗", "<script>"
     metrics = [validation(step, text) for step, text in enumerate(texts, 1)]
-    page = page_of(live_run(tmp_path / "run", toy_run, metrics))
+    page = page_of(live_run(tmp_path / "run", toy_run, metrics, valid=[("A dog.", "Ein Hund.")]))
     assert rows(page, "samples") == [
         ["step 1", "<script>"],
         ["step 3", "一只狗"],
         ["step 4", "<script>"],
+        ["reference", "Ein Hund."],
     ]
 
 
@@ -95,8 +203,8 @@ def test_a_long_curve_is_averaged_and_infinity_is_left_out(toy_run, tmp_path):
     metrics = [{"step": step, "loss": step % 2} for step in range(800)]
     metrics.append(validation(800, "", perplexity=float("inf")))
     page = page_of(live_run(tmp_path / "run", toy_run, metrics))
-    assert [point["value"] for point in curves(page, "loss")[0]["points"]] == [0.5] * 400
-    assert curves(page, "perplexity")[0]["points"] == []
+    assert [point["value"] for point in curves(page, "loss")[0]] == [0.5] * 400
+    assert curves(page, "perplexity")[0] == []
 
 
 @pytest.mark.parametrize(

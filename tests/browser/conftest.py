@@ -28,3 +28,12 @@ def browser(chromium):
     """Fails the test if its page logs anything, as it does for a resource that it cannot load."""
     yield chromium
     assert chromium.get_log("browser") == []
+
+
+@pytest.fixture
+def phone(browser):
+    """The browser with a window narrower than its own frame allows."""
+    size = {"width": 400, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+    yield browser
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

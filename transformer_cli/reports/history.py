@@ -1,14 +1,17 @@
 """What a report shows of each run, read once from its folder. The run may still be training."""
 
 import math
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any, NamedTuple
 
+from transformer_cli.config import Config, file_name, is_url
 from transformer_cli.errors import RunError
+from transformer_cli.evaluation.overlap import find_overlap
+from transformer_cli.evaluation.validation_set import validation_pairs
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.text.normalize import Pair
 
 CURVES = {
     "loss": "Training loss",
@@ -29,10 +32,15 @@ class Point(NamedTuple):
 @dataclass(frozen=True)
 class History:
     name: str
-    settings: dict[str, Any]  # by dotted key
-    corpus: dict[str, Any] | None
+    config: Config
+    settings: dict[str, Any]  # by dotted key, and without local paths
+    vocabulary: tuple[str, ...]
+    corpus: dict[str, Any]
+    valid: tuple[Pair, ...]
+    scored: tuple[Pair, ...]  # the part of `valid` that validation uses
+    n_trained_on: int  # of those
     metrics: list[dict[str, Any]]
-    finished: bool
+    outcome: dict[str, Any] | None  # None until the run has finished
 
     @property
     def validations(self) -> list[dict[str, Any]]:
@@ -47,22 +55,63 @@ class History:
 
 
 def read_histories(folders: list[Path]) -> list[History]:
-    """Each is named by as much of its path as tells it from the others."""
     runs = {folder.resolve(): RunFolder(folder) for folder in folders}
-    shared = os.path.commonpath([path.parent for path in runs])
-    return [_read(run, path.relative_to(shared).as_posix()) for path, run in runs.items()]
+    for run in runs.values():
+        if not run.exists():
+            raise RunError(f"no run in {run}; name a folder that `train` has written")
+    configs = [run.read_config() for run in runs.values()]
+    settings = [dict(_settings(config.model_dump(exclude_none=True))) for config in configs]
+    names = _short_names(runs).values()
+    return list(map(_read, runs.values(), names, configs, _without_paths(settings)))
 
 
-def _read(run: RunFolder, name: str) -> History:
-    if not run.exists():
-        raise RunError(f"no run in {run}; name a folder that `train` has written")
+def _read(run: RunFolder, name: str, config: Config, settings: dict[str, Any]) -> History:
+    scored = validation_pairs(run)
     return History(
         name,
-        settings=dict(_settings(run.read_config().model_dump(exclude_none=True))),
-        corpus=run.corpus.read(),
+        config,
+        settings,
+        vocabulary=tuple(run.model.tokenizer.target_pieces),
+        corpus=run.corpus.read() or {},
+        valid=tuple(run.valid.read()),
+        scored=tuple(scored),
+        n_trained_on=len(find_overlap(run.path, scored, config.data.directions[0]).rows),
         metrics=run.metrics.read(),
-        finished=run.outcome.read() is not None,
+        outcome=run.outcome.read(),
     )
+
+
+def _short_names(paths: Iterable[PurePath]) -> dict[PurePath, str]:
+    """Each path by as little of its end as tells it from the others."""
+    parts = {path: path.parts[1:] for path in paths}
+
+    def name(own: tuple[str, ...]) -> str:
+        others = [other for other in parts.values() if other != own]
+        ends = (own[-n:] for n in range(1, len(own)))
+        return "/".join(next((e for e in ends if all(o[-len(e) :] != e for o in others)), own))
+
+    return {path: name(own) for path, own in parts.items()}
+
+
+def _without_paths(settings: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A report is passed around. A path may name its user, and an address may hold a password."""
+    texts = [
+        text
+        for one_run in settings
+        for value in one_run.values()
+        for text in (value if isinstance(value, list) else [value])
+        if isinstance(text, str)
+    ]
+    # PureWindowsPath understands both separators, and a run may come from another system.
+    paths = {text: path for text in texts if (path := PureWindowsPath(text)).root}
+    names = _short_names(paths.values())
+    short = {text: names[path] for text, path in paths.items()}
+    short |= {text: file_name(text) for text in texts if is_url(text)}
+
+    def shortened(value: Any) -> Any:
+        return list(map(shortened, value)) if isinstance(value, list) else short.get(value, value)
+
+    return [{key: shortened(value) for key, value in one_run.items()} for one_run in settings]
 
 
 def _settings(config: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

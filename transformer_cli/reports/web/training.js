@@ -1,33 +1,44 @@
 const LEFT = 44, RIGHT = 330, TOP = 8, BOTTOM = 176; // the plot area within a chart's viewBox
-const LOGARITHMIC = ["perplexity"]; // it falls by orders of magnitude
-const AXES = { step: (point) => point.step, minutes: (point) => point.seconds / 60 };
+const AXES = { steps: (point) => point.step, minutes: (point) => point.seconds / 60 };
 const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
 
 function svg(tag, attributes, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** Round ticks from zero that cover the values, and the place of a value from `start` to `end`. */
+/** Round ticks that cover the values, and the place of a value from `start` to `end`. */
 function linearScale(values, start, end) {
-  const highest = Math.max(...values, 0) || 1;
-  const power = 10 ** Math.floor(Math.log10(highest / 5));
-  const gap = power * [1, 2, 5, 10].find((factor) => 5 * factor * power >= 0.999 * highest);
-  const n = Math.ceil((0.999 * highest) / gap);
+  const lowest = Math.min(...values), highest = Math.max(...values), range = highest - lowest || 1;
+  const power = 10 ** Math.floor(Math.log10(range / 5));
+  const gap = power * [1, 2, 5, 10].find((factor) => 5 * factor * power >= 0.999 * range);
+  const first = Math.floor(lowest / gap), n = Math.max(1, Math.ceil(highest / gap - 0.005) - first);
   return {
-    ticks: Array.from({ length: n + 1 }, (_, i) => i * gap),
-    place: (value) => start + ((end - start) * value) / (n * gap),
+    ticks: Array.from({ length: n + 1 }, (_, i) => (first + i) * gap),
+    place: (value) => start + ((end - start) * (value / gap - first)) / n,
   };
 }
 
+/** Ends at the values themselves: whole powers of ten would flatten the curve. */
 function logScale(values, start, end) {
-  const n = Math.max(1, Math.ceil(Math.log10(Math.max(...values, 1))));
+  const lowest = Math.min(...values) / 1.1, highest = Math.max(...values) * 1.1;
+  const decades = Math.log10(highest / lowest);
+  if (decades < 0.6) return linearScale(values, start, end);
+  const factors = decades > 2.5 ? [1] : decades > 1.2 ? [1, 2, 5] : [1, 1.5, 2, 3, 5, 7];
+  const powers = Array.from({ length: Math.ceil(Math.log10(highest)) }, (_, i) => 10 ** i);
+  const ticks = powers.flatMap((power) => factors.map((factor) => factor * power));
   return {
-    ticks: Array.from({ length: n + 1 }, (_, i) => 10 ** i),
-    place: (value) => start + ((end - start) * Math.log10(value)) / n,
+    ticks: ticks.filter((tick) => lowest <= tick && tick <= highest),
+    place: (value) => start + ((end - start) * Math.log10(value / lowest)) / decades,
   };
 }
 
-function grid(x, y) {
+const SCALES = {
+  "from zero": (values, start, end) => linearScale([0, ...values], start, end),
+  fitted: linearScale,
+  logarithmic: logScale,
+};
+
+function grid(x, y, unit) {
   return [
     ...y.ticks.flatMap((tick) => [
       svg("line", { x1: LEFT, x2: RIGHT, y1: y.place(tick), y2: y.place(tick) }),
@@ -35,33 +46,36 @@ function grid(x, y) {
     ]),
     ...x.ticks.map((tick) =>
       svg("text", { x: x.place(tick), y: BOTTOM + 17, "text-anchor": "middle" }, short(tick))),
+    svg("text", { class: "unit", x: (LEFT + RIGHT) / 2, y: BOTTOM + 33, "text-anchor": "middle" }, unit),
   ];
 }
 
-function curve(places, colour) {
-  const dots = places.length > 25 ? [] : places;
+function curve({ points, colour, kept }, place) {
+  const circle = (point, style) => svg("circle", { cx: place(point)[0], cy: place(point)[1], ...style });
   return [
-    svg("polyline", { points: places.join(" "), stroke: colour }),
-    ...dots.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5, fill: colour })),
+    svg("polyline", { points: points.map(place).join(" "), stroke: colour }),
+    ...(points.length > 25 ? [] : points).map((point) => circle(point, { class: "dot", r: 2.5, fill: colour })),
+    ...points.filter(({ step }) => step === kept).map((point) => circle(point, { class: "kept", r: 5.5, stroke: colour })),
   ];
 }
 
-function drawChart(key, runs, x, along) {
-  const chart = $(`#${key} svg`), readout = $(`#${key} output`);
-  const values = runs.flatMap((run) => run.points.map((point) => point.value));
-  const y = (LOGARITHMIC.includes(key) ? logScale : linearScale)(values, BOTTOM, TOP);
+function drawChart(figure, runs, unit) {
+  const chart = figure.querySelector("svg"), readout = figure.querySelector("output");
+  const along = AXES[unit], points = runs.flatMap((run) => run.points);
+  const x = SCALES["from zero"](points.map(along), LEFT, RIGHT);
+  const y = SCALES[figure.dataset.scale](points.length ? points.map((point) => point.value) : [1], BOTTOM, TOP);
   const place = (point) => [x.place(along(point)), y.place(point.value)];
-  chart.replaceChildren(...grid(x, y), ...runs.flatMap((run) => curve(run.points.map(place), run.colour)));
+  chart.replaceChildren(...grid(x, y, unit), ...runs.flatMap((run) => curve(run, place)));
 
   function readAt(pointer) {
     const distance = (point) => Math.abs(x.place(along(point)) - pointer);
-    readout.replaceChildren(...runs.map(({ points, colour }) => {
+    readout.replaceChildren(...runs.map(({ points, colour, kept }) => {
       const nearest = points.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-      const text = `${short(nearest.value)} at step ${Math.round(nearest.step).toLocaleString("en")}`;
-      return html("span", { class: "run", style: `--colour: ${colour}` }, text);
+      const step = `step ${Math.round(nearest.step).toLocaleString("en")}${nearest.step === kept ? " (kept)" : ""}`;
+      return html("span", { class: "run", style: `--colour: ${colour}` }, `${short(nearest.value)} at ${step}`);
     }));
   }
-  chart.onmousemove = ({ clientX }) => {
+  chart.onpointermove = chart.onpointerdown = ({ clientX }) => {
     const screen = chart.getScreenCTM();
     readAt((clientX - screen.e) / screen.a);
   };
@@ -70,12 +84,15 @@ function drawChart(key, runs, x, along) {
 }
 
 function drawCharts() {
-  const along = AXES[picked("axis")], boxes = document.getElementsByName("run");
-  const shown = (key) => data[key].filter((run, i) => boxes[i].checked && run.points.length);
-  const keys = Object.keys(data);
-  const x = linearScale(keys.flatMap(shown).map((run) => along(run.points.at(-1))), LEFT, RIGHT);
-  for (const key of keys) drawChart(key, shown(key), x, along);
+  const shown = new FormData($("#controls")).getAll("run");
+  for (const figure of document.querySelectorAll("figure")) {
+    const names = JSON.parse(figure.dataset.runs).filter((name) => shown.includes(name));
+    const runs = names.map((name) => data[name]).map(({ colour, kept, curves }) => ({
+      colour, points: curves[figure.dataset.key], kept: figure.closest(".validation") && kept,
+    }));
+    drawChart(figure, runs.filter((run) => run.points.length), picked("axis"));
+  }
 }
 
-$("#curves").onchange = drawCharts;
+$("#controls").onchange = drawCharts;
 drawCharts();
