@@ -12,6 +12,7 @@ import torch
 from tests.conftest import DATA
 from transformer_cli import RunError, Translator, UserError, train
 from transformer_cli.device import using_threads
+from transformer_cli.engines import Search
 from transformer_cli.engines.ctranslate import CTranslate2Engine
 from transformer_cli.engines.export import export
 from transformer_cli.engines.pytorch import TorchEngine
@@ -81,6 +82,18 @@ def test_both_engines_give_the_same_scores(toy_run, beam, length_penalty):
     for found in expected + actual:
         assert [t.score for t in found] == sorted((t.score for t in found), reverse=True)
         assert len(found) == beam
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+def test_both_engines_give_the_same_attention(toy_run, beam):
+    search, attention = Search(beam, attention=True), []
+    for translator in both(toy_run):
+        sources = translator.tokenizer.encode_sources(SOURCES[:8], translator.languages.direction())
+        found = translator.engine.translate(sources, [30] * 8, search)
+        attention.append([torch.tensor(best.attention) for [best] in found])
+        shapes = [(len(best.ids), len(ids)) for [best], ids in zip(found, sources, strict=True)]
+        assert [weights.shape for weights in attention[-1]] == shapes
+    torch.testing.assert_close(*attention, atol=1e-3, rtol=0)
 
 
 def test_int8_is_close_to_float32(toy_run):

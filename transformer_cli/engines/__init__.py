@@ -15,6 +15,7 @@ class Search:
     n_best: int = 1
     length_penalty: float = 1.0  # hypotheses compete on log-probability / length ** length_penalty
     scored: bool = True  # if not, an engine may save the work and give scores of 0
+    attention: bool = False  # whether hypotheses come with their cross-attention
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int) or not 1 <= self.beam <= MAX_BEAM:
@@ -32,6 +33,7 @@ class Search:
 class Hypothesis(NamedTuple):
     ids: list[int]  # without the start and end tokens
     score: float
+    attention: list[list[float]] | None = None  # for each id, its weight on each source token
 
 
 class Engine(Protocol):

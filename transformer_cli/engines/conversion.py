@@ -21,7 +21,10 @@ def convert(model: Transformer, tokenizer: Tokenizer, precision: str, folder: Pa
     """Write `model`, which must be on the CPU, into an existing folder."""
     config = model.config
     spec = ctranslate2.specs.TransformerSpec.from_config(
-        (config.n_layers, config.decoder_depth), config.n_heads, pre_norm=config.norm == "pre"
+        (config.n_layers, config.decoder_depth),
+        config.n_heads,
+        pre_norm=config.norm == "pre",
+        alignment_heads=config.n_heads,
     )
     for theirs, ours in _counterparts(spec, model):
         if isinstance(ours, nn.LayerNorm):

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from typing import Any
 
 import ctranslate2
 
@@ -40,19 +41,16 @@ class CTranslate2Engine:
             num_hypotheses=search.n_best,
             length_penalty=search.length_penalty,
             return_scores=search.scored,
+            return_attention=search.attention,
+            # With a beam, it gives a whole batch the first sentence's first row of attention.
+            max_batch_size=int(search.attention and search.beam > 1),
             return_end_token=True,
             suppress_sequences=[[self._target[token]] for token in self._specials.suppressed],
             max_input_length=0,
             max_decoding_length=max(max_lengths),  # it takes one limit a call
         )
-        ids, end = self._target_ids, self._specials.end
         return [
-            [
-                Hypothesis([i for p in pieces[:limit] if (i := ids[p]) != end], score)
-                for pieces, score in zip(
-                    result.hypotheses, result.scores or [0.0] * search.n_best, strict=False
-                )
-            ]
+            [self._hypothesis(result, rank, limit) for rank in range(len(result.hypotheses))]
             for result, limit in zip(results, max_lengths, strict=True)
         ]
 
@@ -62,6 +60,15 @@ class CTranslate2Engine:
             _pieces(sources, self._source), without_ends, max_input_length=0
         )
         return [sum(result.log_probs) for result in results]
+
+    def _hypothesis(self, result: Any, rank: int, limit: int) -> Hypothesis:
+        ids = [self._target_ids[piece] for piece in result.hypotheses[rank][:limit]]
+        if ids[-1:] == [self._specials.end]:
+            ids.pop()
+        scores, attention = result.scores, result.attention
+        return Hypothesis(
+            ids, scores[rank] if scores else 0.0, attention[rank][: len(ids)] if attention else None
+        )
 
 
 def _pieces(sentences: list[list[int]], pieces: list[str]) -> list[list[str]]:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from transformer_cli.device import autocast, using_threads
 from transformer_cli.engines import Hypothesis, Search
+from transformer_cli.engines.alignment import cross_attention
 from transformer_cli.engines.search import beam_search
 from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.packed_batch import PackedBatch
@@ -43,7 +44,8 @@ class TorchEngine:
             # Search may run a few steps past the last end before it looks.
             decoding = _CachedDecoding(self.model, self._batch(sources), max(max_lengths) + 4)
             limits = torch.tensor(max_lengths, device=self.device)
-            return beam_search(decoding, limits, search, self.specials)
+            found = beam_search(decoding, limits, search, self.specials)
+            return self._with_attention(sources, found) if search.attention else found
 
     @torch.no_grad()
     def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
@@ -54,6 +56,19 @@ class TorchEngine:
             chunks = zip(*(x.split(_SCORED_ROWS_AT_ONCE) for x in (states, labels)), strict=True)
             log_probs = [_log_probs(self.model, rows).gather(1, ids) for rows, ids in chunks]
         return inputs.pad(torch.cat(log_probs)).sum((1, 2)).tolist()
+
+    def _with_attention(
+        self, sources: list[list[int]], found: list[list[Hypothesis]]
+    ) -> list[list[Hypothesis]]:
+        """One more pass over the finished hypotheses costs less than carrying it through search."""
+        rows = [(source, h) for source, some in zip(sources, found, strict=True) for h in some]
+        inputs = self._batch([[self.specials.start, *h.ids[:-1]] for _, h in rows])
+        weights = cross_attention(self.model, self._batch([source for source, _ in rows]), inputs)
+        attended = (
+            h._replace(attention=its_weights[: len(h.ids), : len(source)].tolist())
+            for (source, h), its_weights in zip(rows, weights.float().cpu(), strict=True)
+        )
+        return [[next(attended) for _ in some] for some in found]
 
     def _batch(self, sentences: list[list[int]]) -> PackedBatch:
         return PackedBatch.from_lists(sentences).to(self.device)

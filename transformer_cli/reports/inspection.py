@@ -114,7 +114,7 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
     direction = languages.direction(None, to, text)
     sentence, source, n_parts = _first_sentence(translator, text, direction)
     limit = languages.max_length(len(source), direction)
-    [[(written, _)]] = translator.engine.translate([source], [limit], Search())
+    [[(written, *_)]] = translator.engine.translate([source], [limit], Search())
     target = [*written, tokenizer.specials.end][:limit]
     decoder_input = [tokenizer.specials.start, *target[:-1]]
 

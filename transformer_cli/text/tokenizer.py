@@ -1,5 +1,6 @@
 """Text to token ids and back. Only a tokenizer knows which ids are special, and where they go."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
@@ -8,6 +9,7 @@ from transformer_cli.text.direction import Direction
 from transformer_cli.text.vocabulary import Vocabulary
 
 MAX_TOKENS = 1024  # in one sentence
+_NO_REAL_PIECE = re.compile("<unk>|<0x..>")
 
 
 class SpecialTokens(NamedTuple):
@@ -34,6 +36,9 @@ class Tokenizer(Protocol):
         """What the decoder is to write, with the end token."""
 
     def decode(self, targets: list[list[int]]) -> list[str]: ...
+
+    def can_spell(self, text: str) -> bool:
+        """Whether the source vocabulary has real pieces for all of this text."""
 
 
 class SentencePieceTokenizer:
@@ -67,3 +72,7 @@ class SentencePieceTokenizer:
 
     def decode(self, targets: list[list[int]]) -> list[str]:
         return self.target.decode(targets)
+
+    def can_spell(self, text: str) -> bool:
+        pieces = (self.source_pieces[token] for token in self.source.encode(text))
+        return not any(map(_NO_REAL_PIECE.fullmatch, pieces))

@@ -174,12 +174,12 @@ class Translator:
     ) -> list[list[tuple[str, float]]]:
         outputs = []
         for source, hypotheses in zip(sources, found, strict=True):
-            for ids, _ in hypotheses:
+            for ids, *_ in hypotheses:
                 shortened = without_loops(ids)
                 is_meant = shortened is not ids and without_loops(source) is not source
                 outputs.append(ids if is_meant else shortened)
         texts = iter(self.tokenizer.decode(outputs))
-        return [[(next(texts), score) for _, score in hypotheses] for hypotheses in found]
+        return [[(next(texts), score) for _, score, _ in hypotheses] for hypotheses in found]
 
 
 def _assemble(segments: list[Sentence], found: list[tuple[str, float] | None]) -> Translation:
