@@ -24,7 +24,7 @@ def seconds_to_prepare(rows: list[str], name: str, parent: ModelFolder | None) -
     start = time.perf_counter()
     _, tokenizer, languages = prepare(RunFolder(folder), Recipe(config, 1e11, parent), {})
     seconds = time.perf_counter() - start
-    RunFolder(folder).model.create(config.model, config.vocab, tokenizer, languages)
+    RunFolder(folder).model.create(config.model, config.vocab, tokenizer, languages, 0.0)
     return seconds
 
 

@@ -57,6 +57,33 @@ def test_mistakes_are_named(load, text, message):
 
 
 @pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("training.max_steps=many", "^--set training.max_steps: .*valid integer"),
+        ("training={seed: -1}", "^--set training: training.seed"),
+        ("model.dropout=2", "^--set model.dropout: .*less than 1"),
+        ("data.target=en", "^--set data.target: .*both 'en'"),
+        ("trainig.seed=1", "^--set trainig.seed: .*did you mean 'training'"),
+        ("training.epochs=1", "did you mean 'training.max_epochs'"),
+        ("training.max-step=1", "did you mean 'training.max_steps'"),
+        ("training.warmup_steps=1", "^--set training.warmup_steps: .*the keys here are"),
+        ("training.min_steps=1", "the keys here are"),
+        ("training.min_learning_rate=1", "the keys here are"),
+        ("model.n_encoder_layers=1", "the keys here are"),
+    ],
+)
+def test_a_mistake_in_an_option_names_the_option_and_guesses_only_at_typos(load, override, message):
+    with pytest.raises(ConfigError, match=message):
+        load(DATA, "vocab.size=900", override)
+
+
+def test_a_mistake_in_the_file_names_the_file_whatever_the_options(load):
+    for mistake in "model: {d_model: 100}", "model: {d_ff: x}", "model: {d_modle: 8}":
+        with pytest.raises(ConfigError, match=r"^\S+config\.yaml: "):
+            load(DATA + mistake, "model.dropout=0.2")
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "a: " + "[" * 100_000,

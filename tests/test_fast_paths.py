@@ -50,7 +50,6 @@ def plain_loss_and_gradients(model, corpus):
 def traced(model, *_):
     fast = kernels.for_training(model, torch.device("cuda"), torch.float32)
     kernels.compile_layers(fast, backend="eager")
-    torch._dynamo.config.suppress_errors = False
     return fast
 
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.test_resume import crash_at
 from transformer_cli import ConfigError, RunError, Translator, train
 from transformer_cli.config_file import load_config
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
@@ -90,6 +91,32 @@ def test_a_model_section_turns_the_choosing_off():
     assert plan(50_000, LAPTOP, "model={}", "training.max_minutes=3").training.max_steps is None
 
 
+@pytest.mark.parametrize("budget", ["max_minutes=1", "max_steps=500", "seed=1"])
+@pytest.mark.parametrize(("key", "value"), [("dropout", 0.3), ("d_model", 100), ("n_layers", 9)])
+def test_setting_a_key_of_the_model_changes_that_key_alone(budget, key, value):
+    before = plan(50_000, LAPTOP, f"training.{budget}").model_dump()
+    after = plan(50_000, LAPTOP, f"training.{budget}", f"model.{key}={value}").model_dump()
+    before["model"][key] = value
+    if key != "dropout":  # these follow the shape by their rules
+        for derived in "learning_rate", "validate_every":
+            before["training"][derived] = after["training"][derived]
+    assert after == before
+
+
+def test_a_width_that_the_planned_heads_cannot_share_is_refused():
+    with pytest.raises(ConfigError, match="d_model 99 and n_heads 4; set both"):
+        plan(50_000, LAPTOP, "model.d_model=99")
+
+
+@pytest.mark.parametrize("budget", ["max_epochs=10", "max_steps=300000"])
+def test_the_same_work_gets_the_same_vocabulary_in_any_unit(budget):
+    by_time, by_work = (plan(5_000_000, GPU, f"training.{b}") for b in ("max_minutes=120", budget))
+    assert (by_work.model.d_model, by_work.vocab) == (768, by_time.vocab)
+    assert by_work.vocab.size > 32_000
+    brief = plan(5_000_000, GPU, "training.max_steps=200")
+    assert (brief.model.d_model, brief.vocab.size) == (96, 6000)
+
+
 def test_the_learning_rate_climbs_holds_and_falls_to_zero():
     factors = [learning_rate_factor(step, step / 1000) for step in (25, 50, 300, 650, 1000)]
     assert factors == pytest.approx([0.5, 1, 1, 0.5, 0])
@@ -130,24 +157,23 @@ def test_two_pairs_in_another_script_are_learnt_by_heart(tmp_path, caplog):
     assert "The input looks like zh" in caplog.text
 
 
-def test_training_stops_when_validation_stalls(tiny_config, tmp_path):
-    overrides = ["training={learning_rate: 1e-12, max_steps: 500, validate_every: 2, patience: 3}"]
-    run = RunFolder(train(tiny_config, tmp_path / "run", overrides=overrides))
-    assert run.outcome.read()["steps"] == 8
+def test_a_run_that_stalls_lowers_its_rate_to_zero_and_stops(tiny_config, tmp_path):
+    tiny_config["training"] |= {"learning_rate": 1e-12, "max_steps": 200, "validate_every": 5}
+    tiny_config["training"] |= {"patience": 3, "checkpoint_every": 1}
+    run = RunFolder(tmp_path / "run")
+    crash_at(tiny_config, run.path, 23)
+    train(tiny_config, run.path)
+    rates = [record["learning_rate"] * 1e12 for record in run.metrics.read() if "loss" in record]
+    assert rates[19:] == pytest.approx([1, 7 / 8, 5 / 8, 3 / 8, 1 / 8])
+    assert [record["step"] for record in run.metrics.read() if "chrf" in record][-2:] == [20, 24]
+    assert run.outcome.read()["stalled_at"] == 20
 
 
-def test_fine_tuning_starts_from_the_model_and_leaves_it_alone(toy_run, tiny_config, tmp_path):
-    before = {file: file.read_bytes() for file in toy_run.rglob("*") if file.is_file()}
-    config = {"data": tiny_config["data"], "training": {"max_steps": 3, "init": toy_run}}
-    run = RunFolder(train(config, tmp_path / "tuned"))
-    assert run.outcome.read()["best"]["bleu"] > 80
-    assert (run.model.path / "source.model").read_bytes() == before[
-        toy_run / "model" / "source.model"
-    ]
-    with pytest.raises(RunError, match="overwrite the model it starts from"):
-        train(config, toy_run, restart=True)
-    with pytest.raises(ConfigError, match=r"model\.d_model is 96"):
-        train(config, tmp_path / "other", overrides=["model.d_model=64"])
-    with pytest.raises(ConfigError, match="keep that order"):
-        train(config, tmp_path / "other", overrides=["data.source=de", "data.target=en"])
-    assert {file: file.read_bytes() for file in before} == before
+def test_a_run_with_a_changed_plan_resumes_by_the_same_command_only(tiny_config, tmp_path):
+    del tiny_config["model"]
+    changes = ["model.d_model=16", "model.dropout=0.3"]
+    run = train(tiny_config, tmp_path / "run", overrides=changes)
+    assert train(tiny_config, run, overrides=changes) == train(run / "config.yaml") == run
+    for other in [], changes[:1], [*changes, "model.n_heads=8"], ["model={}", *changes]:
+        with pytest.raises(RunError, match="other settings"):
+            train(tiny_config, run, overrides=other)

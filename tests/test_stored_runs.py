@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from transformer_cli import RunError, Translator, evaluate, train
 from transformer_cli.engines.export import export
@@ -89,6 +90,13 @@ def test_a_key_newer_than_the_run_is_no_change_but_a_known_one_is(old, caplog):
     train(old / "config.yaml", overrides=["model.bias=true"])  # as the base config now says
     assert "model.bias is newer than this run" in caplog.text
     assert find_model(old).read_model().projection.bias is None
+
+
+def test_a_run_whose_model_came_from_set_resumes_by_the_same_command(old):
+    plan = yaml.safe_load((old / "config.yaml").read_text())
+    overrides = [f"model.{key}={value}" for key, value in plan.pop("model").items()]
+    plan["data"]["train"] = old / "pairs.tsv"
+    assert RunFolder(train(plan, old, overrides=overrides)).outcome.read()["steps"] == 160
 
 
 def test_a_migration_that_was_cut_short_goes_on(old):

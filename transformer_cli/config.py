@@ -147,15 +147,20 @@ class ModelConfig(Section):
 
     @model_validator(mode="after")
     def _whole_heads(self) -> Self:
-        if self.d_model % self.n_heads:
+        if self.d_model % self.n_heads and not isinstance(self, ModelChanges):
             raise ValueError(
                 f"d_model ({self.d_model}) must be divisible by n_heads ({self.n_heads})"
             )
         return self
 
 
+class ModelChanges(ModelConfig):
+    """Keys to change in the model that the recipe chooses. Only those that were set count."""
+
+
 class TrainingConfig(Section):
     init: File | None = None
+    retention: Share | None = None
     max_steps: PositiveInt | None = None
     max_epochs: PositiveFloat | None = None
     max_minutes: PositiveFloat | None = None
@@ -177,6 +182,11 @@ class Config(Section):
     vocab: VocabConfig = VocabConfig()
     model: ModelConfig | None = None
     training: TrainingConfig = TrainingConfig()
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the recipe chooses the model."""
+        return self.model is None or isinstance(self.model, ModelChanges)
 
     @model_validator(mode="after")
     def _both_directions_share_a_vocabulary(self) -> Self:

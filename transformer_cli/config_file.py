@@ -2,10 +2,12 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import yaml
 from pydantic import TypeAdapter, ValidationError
@@ -16,6 +18,7 @@ from transformer_cli.config import (
     Corpora,
     Corpus,
     DataConfig,
+    ModelChanges,
     ModelConfig,
     Section,
     TrainingConfig,
@@ -38,6 +41,26 @@ _SECTIONS: dict[str, type[Section]] = {
 _PATH_KEYS = {"data": ["train", "valid", "test"], "training": ["init"]}
 
 
+class Override(NamedTuple):
+    option: str  # as the user wrote it
+    key: str
+    value: Any
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise ConfigError(f"--set {text}: write KEY=VALUE, as in training.max_steps=500")
+        return cls(f"--set {key}", key.strip(), _parse(value, f"--set {key}"))
+
+    def caused(self, key: str, error: ErrorDetails) -> bool:
+        """Whether an error at that key lies in this value, or in a section that it spoils."""
+        if f"{key}.".startswith(f"{self.key}."):
+            return True
+        is_named = error["type"] != "value_error" or self.key.rpartition(".")[2] in error["msg"]
+        return is_named and self.key.startswith(key and f"{key}.")
+
+
 def bundled_configs() -> dict[str, Path]:
     package = Path(__file__).parent
     in_wheel, in_checkout = package / "bundled" / "configs", package.parent / "configs"
@@ -55,33 +78,33 @@ def find_config(name: str | Path) -> Path:
     return bundled[str(name)]
 
 
-def load_config(source: str | Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> Config:
+def load_config(
+    source: str | Path | Mapping[str, Any], overrides: Iterable[str | Override] = ()
+) -> Config:
     """Paths in a file are relative to that file; all others to the current folder."""
     if isinstance(source, Mapping):
-        settings, origin = dict(source), ""
+        settings, path = dict(source), None
     else:
         path = find_config(source)
-        settings, origin = _anchored(_read(path), path.parent), f"{path}: "
+        settings = _anchored(_read(path), path.parent)
     settings.pop("format_version", None)  # a run's saved config is a config too
-    for override in overrides:
-        key, equals, value = override.partition("=")
-        if not equals:
-            raise ConfigError(f"--set {override}: write KEY=VALUE, as in training.max_steps=500")
-        settings = _with(settings, key.strip().split("."), _parse(value, f"--set {key}"))
+    changes = [Override.parse(item) if isinstance(item, str) else item for item in overrides]
+    has_model_section = "model" in (*settings, *(change.key for change in changes))
+    for change in changes:
+        settings = _with(settings, change.key.split("."), change.value)
     # A heading with nothing under it means that section's defaults.
     settings = {key: {} if value is None else value for key, value in settings.items()}
-    try:
+    if "model" in settings and not has_model_section:
+        with _explaining("model", overrides=changes):
+            settings["model"] = ModelChanges.model_validate(settings["model"])
+    with _explaining(file=path, overrides=changes):
         return Config.model_validate(_anchored(settings, Path.cwd()))
-    except ValidationError as error:
-        raise ConfigError("\n".join(origin + line for line in _explain(error.errors()))) from None
 
 
 def load_corpora(value: Any) -> list[Corpus]:
     """Corpora from any form that `data.train` may have."""
-    try:
+    with _explaining("data", "test"):
         return TypeAdapter(Corpora).validate_python(value)
-    except ValidationError as error:
-        raise ConfigError("\n".join(_explain(error.errors(), "data", "test"))) from None
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -162,36 +185,59 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     return settings
 
 
-def _explain(errors: list[ErrorDetails], *within: str) -> Iterator[str]:
-    # A misspelt key is also a missing one; the misspelling is the news.
-    unknown = [error for error in errors if error["type"] == "extra_forbidden"]
-    for error in (unknown or errors)[:5]:
-        names = [part for part in (*within, *error["loc"]) if isinstance(part, str)]
-        key = ".".join(names)
-        if unknown:
-            yield f"unknown key '{key}'; {_suggest(names)}"
-        elif error["type"] == "missing":
-            yield f"'{key}' is missing; add it"
-        elif error["input"] is None:
-            yield f"'{key}' has no value; give it one or remove it"
-        elif error["type"] == "string_pattern_mismatch":
-            expected = "64 hex digits" if "sha256" in names else "a code such as en or pt-BR"
-            yield f"{key}: should be {expected}, not {error['input']!r:.80}"
-        elif error["type"] == "value_error":
-            yield f"{key or 'config'}: {error['msg'].removeprefix('Value error, ')}"
-        elif error["type"] == "model_type":
-            yield f"'{key}' must be a section of keys and values, not {error['input']!r:.60}"
-        else:
-            yield f"{key}: {error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
+@contextmanager
+def _explaining(
+    *within: str, file: Path | None = None, overrides: Sequence[Override] = ()
+) -> Iterator[None]:
+    """Put pydantic's errors into words, each after the option or the file that it comes from."""
+    try:
+        yield
+    except ValidationError as failure:
+        # A misspelt key is also a missing one; the misspelling is the news.
+        unknown = [error for error in failure.errors() if error["type"] == "extra_forbidden"]
+        lines = []
+        for error in (unknown or failure.errors())[:5]:
+            key = ".".join(part for part in (*within, *error["loc"]) if isinstance(part, str))
+            origin = " and ".join(o.option for o in overrides if o.caused(key, error)) or file
+            lines.append(f"{origin}: {_explain(key, error)}" if origin else _explain(key, error))
+        raise ConfigError("\n".join(lines)) from None
 
 
-def _suggest(names: list[str]) -> str:
-    *parents, name = names
+def _explain(key: str, error: ErrorDetails) -> str:
+    match error["type"]:
+        case "extra_forbidden":
+            return f"unknown key '{key}'; {_suggest(key, str(error['loc'][-1]))}"
+        case "missing":
+            return f"'{key}' is missing; add it"
+        case _ if error["input"] is None:
+            return f"'{key}' has no value; give it one or remove it"
+        case "string_pattern_mismatch":
+            expected = "64 hex digits" if "sha256" in key else "a code such as en or pt-BR"
+            return f"{key}: should be {expected}, not {error['input']!r:.80}"
+        case "value_error":
+            return f"{key or 'config'}: {error['msg'].removeprefix('Value error, ')}"
+        case "model_type":
+            return f"'{key}' must be a section of keys and values, not {error['input']!r:.60}"
+    return f"{key}: {error['msg'].removeprefix('Input ')}, not {error['input']!r:.60}"
+
+
+def _suggest(key: str, name: str) -> str:
+    parents = key.removesuffix(name).split(".")[:-1]
     section = Config if not parents else _SECTIONS[parents[0]] if len(parents) == 1 else Corpus
     known = {
         key: f"{title}.{key}" for title, keys in _SECTIONS.items() for key in keys.model_fields
     }
     known |= {key: ".".join([*parents, key]) for key in section.model_fields}
-    if close := difflib.get_close_matches(name, known, n=1):
-        return f"did you mean '{known[close[0]]}'?"
+    meant = [key for key in known if _could_mean(name, key)]
+    if closest := difflib.get_close_matches(name, meant, n=1, cutoff=0):
+        return f"did you mean '{known[closest[0]]}'?"
     return f"the keys here are {', '.join(section.model_fields)}"
+
+
+def _could_mean(typed: str, key: str) -> bool:
+    """Only if every word is one of the key's, mistyped at most: `warmup_steps` is another thing."""
+    words = [*key.split("_"), key.replace("_", "")]
+    return all(
+        difflib.get_close_matches(part, [word for word in words if word[0] == part[0]], cutoff=0.75)
+        for part in re.findall(r"[^\W_]+", typed.lower()) or ["?"]
+    )

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 
 from transformer_cli.errors import ConfigError
+
+CPU = torch.device("cpu")
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -15,8 +17,6 @@ def choose_device(name: str = "auto") -> torch.device:
         name = next(kind for kind, found in present.items() if found)
     if not present[name]:
         raise ConfigError(f"training.device is {name}, but PyTorch finds no such device; use auto")
-    if name == "cuda":  # cuDNN's attention plans afresh for each shape, and ours never repeat
-        torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(name)
 
 
@@ -35,9 +35,24 @@ def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
     return torch.float32
 
 
-def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+@contextmanager
+def autocast(device: torch.device, dtype: torch.dtype) -> Iterator[None]:
+    """How a forward pass runs."""
     lowered = dtype != torch.float32
-    return torch.autocast(device.type, dtype if lowered else None, enabled=lowered)
+    with ExitStack() as stack:
+        # cuDNN's attention plans afresh for each shape, and ours never repeat.
+        if device.type == "cuda" and torch.backends.cuda.cudnn_sdp_enabled():
+            torch.backends.cuda.enable_cudnn_sdp(False)
+            stack.callback(torch.backends.cuda.enable_cudnn_sdp, True)
+        with torch.autocast(device.type, dtype if lowered else None, enabled=lowered):
+            yield
+
+
+def seed(device: torch.device, number: int) -> None:
+    """Seed the CPU and this device. `torch.manual_seed` would seed every other device too."""
+    torch.default_generator.manual_seed(number)
+    if device.type != "cpu":
+        torch.get_device_module(device).manual_seed(number)
 
 
 def describe(device: torch.device, dtype: torch.dtype) -> str:

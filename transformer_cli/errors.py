@@ -19,3 +19,8 @@ class InputError(UserError):
 
 class RunError(UserError):
     """A run folder is missing, damaged, busy or not what the command needs."""
+
+
+def summary(error: Exception) -> str:
+    """The first line of a library's error, which may run to pages."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__

@@ -1,6 +1,5 @@
 """`transformer train`: train a model, with a progress bar."""
 
-import json
 import logging
 import os
 import shlex
@@ -78,28 +77,23 @@ def train(
         found = options.corpora(names, columns, encoding)
         return [corpus.model_dump(exclude_none=True) for corpus in found] or None
 
-    flags = {
-        "data.source": source,
-        "data.target": target,
-        "data.valid": corpora(valid),
-        "data.test": corpora(test),
-        "training.max_minutes": minutes,
-        "training.init": init,
-    }
-    overrides = [
-        f"{key}={json.dumps(value, ensure_ascii=False)}"
-        for key, value in flags.items()
-        if value is not None
-    ]
-
+    from transformer_cli.config_file import Override
     from transformer_cli.training import job
 
+    flags = [
+        Override("--from", "data.source", source),
+        Override("--to", "data.target", target),
+        Override("--valid", "data.valid", corpora(valid)),
+        Override("--test", "data.test", corpora(test)),
+        Override("--minutes", "training.max_minutes", minutes),
+        Override("--init", "training.init", init),
+    ]
     bar = _Bar()
     try:
         run = job.train(
             config or {"data": {"train": corpora(files)}},
             out,
-            overrides=[*overrides, *(settings or ())],
+            overrides=[*(flag for flag in flags if flag.value is not None), *(settings or ())],
             restart=restart,
             on_progress=bar.show,
             started=started,

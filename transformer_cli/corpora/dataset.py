@@ -1,8 +1,8 @@
 """The training examples as token ids: written once, then read through memory maps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,9 @@ from transformer_cli.text.tokenizer import MAX_TOKENS, Tokenizer
 _EXAMPLES_AT_ONCE = 256
 
 Indices = NDArray[np.int64]
+Encoded = tuple[list[int], list[int]]  # an example's source and target
+Part = tuple[int, float]  # a number of consecutive examples, and how often an epoch holds each
+T = TypeVar("T")
 
 
 class CorpusRecord(BaseModel):
@@ -29,6 +32,7 @@ class CorpusRecord(BaseModel):
     stride: int  # one pair in this many was encoded
     cleaning: dict[str, Any]
     sizes: list[int]  # examples from each corpus
+    replayed: Part = 0, 0.0  # a parent's examples, which follow those
     source_tokens: int  # in one epoch
     target_tokens: int
 
@@ -39,24 +43,34 @@ class CorpusRecord(BaseModel):
 
 
 def append_examples(run: RunFolder, examples: Iterable[Example], tokenizer: Tokenizer) -> int:
+    """Returns the number that were stored."""
+    batches = (_encoded(some, tokenizer) for some in _in_batches(examples))
+    return append_encoded(run, chain.from_iterable(batches), tokenizer)
+
+
+def append_encoded(run: RunFolder, examples: Iterable[Encoded], tokenizer: Tokenizer) -> int:
     """Store each example as its source's ids and then its target's. Returns their number."""
-    id_type, n_stored, examples = _id_type(tokenizer), 0, iter(examples)
+    id_type, n_stored = _id_type(tokenizer), 0
     with (
         writing(run.path),
         run.tokens_file.open("ab") as ids,
         run.lengths_file.open("ab") as lengths,
     ):
-        while some := list(islice(examples, _EXAMPLES_AT_ONCE)):
-            sides = list(chain.from_iterable(_encoded(some, tokenizer)))
+        for some in _in_batches(examples):
+            sides = list(chain.from_iterable(some))
             ids.write(np.fromiter(chain.from_iterable(sides), id_type).tobytes())
             lengths.write(np.fromiter(map(len, sides), "<u2").tobytes())
-            n_stored += len(sides) // 2
+            n_stored += len(some)
     return n_stored
 
 
-def _encoded(
-    examples: list[Example], tokenizer: Tokenizer
-) -> Iterator[tuple[list[int], list[int]]]:
+def _in_batches(items: Iterable[T]) -> Iterator[list[T]]:
+    items = iter(items)
+    while some := list(islice(items, _EXAMPLES_AT_ONCE)):
+        yield some
+
+
+def _encoded(examples: list[Example], tokenizer: Tokenizer) -> Iterator[Encoded]:
     for direction in dict.fromkeys(example.direction for example in examples):
         chosen = [example for example in examples if example.direction == direction]
         sources = tokenizer.encode_sources([example.source for example in chosen], direction)
@@ -75,6 +89,18 @@ class Dataset:
         self._starts = sizes.cumsum() - sizes
         with reading(run.tokens_file) as path:
             self._tokens = np.memmap(path, _id_type(tokenizer), "r", shape=int(sizes.sum()))
+
+    def __getitem__(self, example: int) -> Encoded:
+        start, (n_source, n_target) = self._starts[example], self.lengths[example].tolist()
+        ids = self._tokens[start : start + n_source + n_target].tolist()
+        return ids[:n_source], ids[n_source:]
+
+    def tokens_an_epoch(self, parts: Sequence[Part]) -> tuple[int, int]:
+        """Of sources and of targets."""
+        sizes, weights = zip(*parts, strict=True)
+        by_part = np.split(self.lengths, np.cumsum(sizes)[:-1])
+        n_source, n_target = np.dot(weights, [part.sum(0, dtype=np.int64) for part in by_part])
+        return round(n_source), round(n_target)
 
     def n_target_tokens(self, examples: Indices) -> int:
         return int(self.lengths[examples, 1].sum())

@@ -47,8 +47,9 @@ class Version1Model(ModelFolder):
             except yaml.YAMLError as error:
                 raise ValueError(error) from error
             architecture, vocab = plan["model"], plan["vocab"]
+            source_noise = plan["data"]["source_noise"]
         with reading(self.vocabulary_files[0]):
-            return self._describe(architecture, vocab, languages)
+            return self._describe(architecture, vocab, languages, source_noise)
 
     def is_copied_in(self, folder: ModelFolder) -> bool:
         """Whether that folder holds a copy of this model and nothing else."""

@@ -54,6 +54,7 @@ class ModelFolder:
         vocab: "VocabConfig",
         tokenizer: SentencePieceTokenizer,
         languages: Languages,
+        source_noise: float,
     ) -> None:
         """Write all but the weights."""
         with writing(self.home):
@@ -62,7 +63,7 @@ class ModelFolder:
         for file, content in zip(self.vocabulary_files, vocabularies, strict=True):
             write_bytes(file, content)
         Record(self.description_file).write(
-            self._describe(architecture.model_dump(), vocab.model_dump(), languages)
+            self._describe(architecture.model_dump(), vocab.model_dump(), languages, source_noise)
         )
 
     def copy_to(self, folder: Path) -> "ModelFolder":
@@ -100,13 +101,17 @@ class ModelFolder:
 
     def read_model(self) -> "Transformer":
         """On the CPU, and in eval mode."""
+        import torch
+
         from transformer_cli.config import ModelConfig
         from transformer_cli.model.transformer import Transformer
         from transformer_cli.storage.tensor_file import read_tensors
 
         with reading(self.weights_file) as file:
             weights, state = read_tensors(file)
-        model = Transformer(ModelConfig(**self.description["architecture"]), *self.tokenizer.sizes)
+        architecture = ModelConfig(**self.description["architecture"])
+        with torch.random.fork_rng(devices=[]):  # building draws weights
+            model = Transformer(architecture, *self.tokenizer.sizes)
         shapes = {name: weight.shape for name, weight in model.named_parameters()}
         fits = shapes == {name: weight.shape for name, weight in weights.items()}
         if not fits or state.get("belongs_to", self._identity) != self._identity:
@@ -136,7 +141,11 @@ class ModelFolder:
         return _checksum([self.description["architecture"], self.description["crc32"]])
 
     def _describe(
-        self, architecture: dict[str, Any], vocab: dict[str, Any], languages: Languages
+        self,
+        architecture: dict[str, Any],
+        vocab: dict[str, Any],
+        languages: Languages,
+        source_noise: float,
     ) -> dict[str, Any]:
         description = {
             "format_version": FORMAT_VERSION,
@@ -145,6 +154,7 @@ class ModelFolder:
             "vocab": vocab,
             "crc32": list(map(crc32_of, self.vocabulary_files)),
             "languages": languages.to_json(),
+            "source_noise": source_noise,
         }
         return description | {"checksum": _checksum(description)}
 

@@ -35,6 +35,7 @@ class RunFolder:
         self.request = Record(path / "request.json")
         self.corpus = Record(path / "corpus.json")
         self.valid, self.test = Pairs(path / "valid.jsonl"), Pairs(path / "test.jsonl")
+        self.parent_valid = Pairs(path / "parent-valid.jsonl")
         self.tokens_file, self.lengths_file = path / "train.tokens", path / "train.lengths"
         self.metrics = Records(path / "metrics.jsonl")
         self.checkpoints = Checkpoints(path)

@@ -101,7 +101,8 @@ def _planned(run: RunFolder) -> list[Path]:
 
 
 def _prepared(run: RunFolder) -> list[Path]:
-    return [run.corpus.path, run.valid.path, run.test.path, run.tokens_file, run.lengths_file]
+    sets = run.valid.path, run.test.path, run.parent_valid.path
+    return [run.corpus.path, *sets, run.tokens_file, run.lengths_file]
 
 
 def _trained(run: RunFolder) -> list[Path]:

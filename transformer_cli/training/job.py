@@ -3,30 +3,35 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from transformer_cli.config import Config, TrainingConfig, file_name
-from transformer_cli.config_file import load_config
+from transformer_cli.config_file import Override, load_config
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.corpora.sampler import Sampler
-from transformer_cli.device import choose_device, choose_dtype, describe, training_flops
+from transformer_cli.device import CPU, choose_device, describe, seed, training_flops
 from transformer_cli.engines.conversion_cache import converted
+from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.errors import RunError
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage import run_life
 from transformer_cli.storage.run_folder import RUNS, RunFolder, find_model
 from transformer_cli.training.distributed import Ranks
+from transformer_cli.training.fine_tuning import anchor_pull
 from transformer_cli.training.initialization import initialize_from_cooccurrences
+from transformer_cli.training.kernels.dropout import long_mask
 from transformer_cli.training.loop import Listeners, Loop, Progress
 from transformer_cli.training.new_run import create_run
 from transformer_cli.training.request import FREE_TO_CHANGE, require_same_request
+from transformer_cli.training.self_test import settle_device
 from transformer_cli.training.step import Trainer
-from transformer_cli.training.validation import Validation
+from transformer_cli.training.validation import Validation, Validator
+from transformer_cli.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +40,7 @@ def train(
     config: str | Path | Mapping[str, Any],
     out: str | Path | None = None,
     *,
-    overrides: Iterable[str] = (),
+    overrides: Iterable[str | Override] = (),
     restart: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
     on_validation: Callable[[Validation], None] | None = None,
@@ -50,14 +55,28 @@ def train(
     request = load_config(config, overrides)
     run = RunFolder(out or _default_folder(config, request))
     with Ranks.joined(choose_device(request.training.device)) as ranks, ExitStack() as stack:
-        dtype = choose_dtype(ranks.device, request.training.precision)
-        stack.enter_context(torch.random.fork_rng(devices=[]))
+        stack.enter_context(_apart_from_the_host())
+        dtype = settle_device(ranks, request.training.precision)
+        if ranks.device != CPU:
+            stack.enter_context(
+                torch.random.fork_rng([ranks.device], device_type=ranks.device.type)
+            )
         ranks.on_leader(lambda: stack.enter_context(run_life.locked(run)))
         if ranks.on_leader(lambda: _set_up(run, request, restart, ranks, dtype)):
             loop = _build_loop(run, request, ranks, dtype, Listeners(on_progress, on_validation))
             loop.run(started)
             ranks.on_leader(lambda: _finish(run, loop))
     return run.path
+
+
+@contextmanager
+def _apart_from_the_host() -> Iterator[None]:
+    """The calling program's `no_grad` does not reach training, and it gets back what it had."""
+    with torch.random.fork_rng([]), torch.inference_mode(False), torch.set_grad_enabled(True):
+        try:
+            yield
+        finally:
+            long_mask.cache_clear()
 
 
 def _default_folder(source: str | Path | Mapping[str, Any], config: Config) -> Path:
@@ -96,31 +115,34 @@ def _build_loop(
     plan, tokenizer = run.read_config(), run.model.tokenizer
     assert plan.model, "the recipe sets it"
     config = plan.training.model_copy(update=request.training.model_dump(include=FREE_TO_CHANGE))
-    torch.manual_seed(config.seed)
+    seed(ranks.device, config.seed)
     model, dataset = Transformer(plan.model, *tokenizer.sizes), Dataset(run, tokenizer)
     checkpoint = ranks.on_leader(run.checkpoints.read)
     if not checkpoint:
         model.load_state_dict(ranks.on_leader(lambda: _initial_weights(model, plan, dataset)))
-    trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks)
-    if _is_long(config, dataset):
+    corpus = CorpusRecord.read(run)
+    pull = 0.0 if corpus.replayed[0] else anchor_pull(config)
+    trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks, pull)
+    if _is_long(config, corpus):
         trainer.compile()
-    sizes = CorpusRecord.read(run).sizes
-    parts = list(zip(sizes, (part.weight for part in plan.data.train), strict=True))
-    sampler = Sampler(dataset, parts, config.batch_tokens, config.seed)
+    parts = zip(corpus.sizes, (part.weight for part in plan.data.train), strict=True)
+    sampler = Sampler(dataset, [*parts, corpus.replayed], config.batch_tokens, config.seed)
+    engine = TorchEngine(model, tokenizer.specials, dtype)
+    validator = Validator(run, Translator(engine, tokenizer, run.model.languages))
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")
     log.info(
         f"Training on {describe(ranks.device, dtype)}"
         + (f", as {ranks.count} ranks." if ranks.count > 1 else ".")
     )
-    loop = Loop(run, config, trainer, sampler, ranks, listeners)
+    loop = Loop(run, config, trainer, sampler, validator, ranks, listeners)
     if checkpoint:
         loop.resume(*checkpoint)
     return loop
 
 
-def _is_long(config: TrainingConfig, dataset: Dataset) -> bool:
+def _is_long(config: TrainingConfig, corpus: CorpusRecord) -> bool:
     """Whether the run will repay a minute of compiling."""
-    steps_an_epoch = int(dataset.lengths[:, 1].sum()) / config.batch_tokens
+    steps_an_epoch = corpus.target_tokens / config.batch_tokens
     steps = min(config.max_steps or math.inf, (config.max_epochs or math.inf) * steps_an_epoch)
     return steps >= 10_000 and (config.max_minutes or math.inf) >= 10
 
@@ -152,7 +174,32 @@ def _describe_plan(plan: Config, model: Transformer) -> str:
 def _finish(run: RunFolder, loop: Loop) -> None:
     state = loop.state
     assert state.best, "the last step validates"
-    run_life.finish(run, {"steps": state.step, "epochs": state.place.epochs, "best": state.best})
+    run_life.finish(
+        run,
+        {
+            "steps": state.step,
+            "epochs": state.place.epochs,
+            "stalled_at": state.stalled_at,
+            "start": state.start,
+            "best": state.best,
+        },
+    )
     with converted(run.model, "int8"):  # now, so that `translate` starts at once
-        message = "Kept the weights of step {step}, with validation BLEU {bleu:.1f}."
-        log.info(message.format_map(state.best))
+        log.info(_describe_outcome(state.best, state.start))
+
+
+def _describe_outcome(best: dict[str, float], start: dict[str, float] | None) -> str:
+    kept = f"Kept the weights of step {best['step']}, with validation BLEU {best['bleu']:.1f}"
+    if not start:
+        return f"{kept}."
+    if best["step"] == 0:
+        return f"{kept}: no step did better than the model that it started from."
+    text = (
+        f"{kept} (from {start['bleu']:.1f}) and chrF {best['chrf']:.1f} (from {start['chrf']:.1f})."
+    )
+    if "general_bleu" in best:
+        text += (
+            f"\nOn the first model's own validation set, BLEU is {best['general_bleu']:.1f} "
+            f"(from {start['general_bleu']:.1f})."
+        )
+    return text

@@ -18,7 +18,7 @@ from transformer_cli.corpora.sampler import Place, Sampler
 from transformer_cli.errors import TransformerError
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training.distributed import Ranks
-from transformer_cli.training.schedule import learning_rate_factor, share_done
+from transformer_cli.training.schedule import early_decay_done, learning_rate_factor, share_done
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator
 
@@ -57,6 +57,8 @@ class State:
     best: dict[str, float] | None = None
     lowest_perplexity: float = 1e308
     stalls: int = 0
+    stalled_at: int | None = None  # the step at which patience ran out
+    start: dict[str, float] | None = None  # the scores before the first step, in fine-tuning
 
 
 class Loop:
@@ -66,6 +68,7 @@ class Loop:
         config: TrainingConfig,
         trainer: Trainer,
         sampler: Sampler,
+        validator: Validator,
         ranks: Ranks,
         listeners: Listeners,
     ) -> None:
@@ -76,7 +79,7 @@ class Loop:
         self._sampler = sampler
         self._ranks = ranks
         self._listeners = listeners
-        self._validate_model = Validator(run, trainer.model, trainer.dtype)
+        self._validate_model = validator
         self._losses: list[Tensor] = []  # unread, since reading one would wait for the GPU
         self._clock_start = self._last_saved = 0.0
         self._last_report = 0.0, 0
@@ -90,18 +93,24 @@ class Loop:
         """Train to the end. `started` is when the command began, by `time.monotonic`."""
         config, state = self._config, self.state
         self._ranks.on_leader(self._forget_later_metrics)
-        self._start_clock(started)
+        self._clock_start = (time.monotonic() - state.seconds) if state.step else started
+        if config.init and not state.step:  # no run may end with a worse model than it was given
+            vars(state).update(self._ranks.on_leader(self._validate))
+            state.start = state.best
+        self._end_preparation()
         assert config.learning_rate and config.validate_every, "the recipe sets these"
         with _noting_signals() as signals:
             for examples, place in self._sampler.batches_from(state.place):
                 halfway = self._done(state.step + 0.5, place.epochs - 0.5 / place.n_batches)
                 rate = config.learning_rate * learning_rate_factor(state.step, halfway)
+                rate *= 1 - early_decay_done(state.step + 0.5, state.stalled_at)
                 self._losses.append(self._trainer.learn(examples, state.step, rate))
                 state.step, state.place = state.step + 1, place
                 state.tokens += self._sampler.dataset.n_target_tokens(examples)
                 state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
 
-                done = self._done(state.step, place.epochs)
+                is_stopping = early_decay_done(state.step, state.stalled_at) == 1
+                done = 1.0 if is_stopping else self._done(state.step, place.epochs)
                 validating = done == 1 or state.step % config.validate_every == 0
                 # Saving with each validation keeps the checkpoint in step with the best weights.
                 saving = interrupted or validating or self._checkpoint_is_due()
@@ -112,9 +121,12 @@ class Loop:
                     self._last_report = self._seconds(), state.tokens
                     if done == 1:
                         return
-                    if state.stalls >= config.patience:
-                        log.info(f"Stopping early: {state.stalls} validations brought no gain.")
-                        return
+                    if state.stalls >= config.patience and not state.stalled_at:
+                        state.stalled_at = state.step
+                        log.info(
+                            f"{state.stalls} validations brought no gain; "
+                            "lowering the learning rate to zero, then stopping early."
+                        )
                 if interrupted or (saving and not state.skipped_in_a_row):
                     self._ranks.on_leader(self._save)
                     self._last_saved = state.seconds
@@ -125,12 +137,11 @@ class Loop:
                     raise KeyboardInterrupt
 
     def _forget_later_metrics(self) -> None:
-        metrics = self._run.metrics
-        metrics.write([record for record in metrics.read() if record["step"] <= self.state.step])
+        metrics, step = self._run.metrics, self.state.step
+        metrics.write([record for record in metrics.read() if step and record["step"] <= step])
 
-    def _start_clock(self, started: float) -> None:
+    def _end_preparation(self) -> None:
         state = self.state
-        self._clock_start = (time.monotonic() - state.seconds) if state.step else started
         [state.seconds] = self._ranks.highest(self._seconds())
         state.preparation_seconds = state.preparation_seconds or state.seconds
         if state.preparation_seconds > 30 * (self._config.max_minutes or math.inf):
@@ -201,13 +212,8 @@ class Loop:
         state.lowest_perplexity = min(state.lowest_perplexity, result.perplexity)
         if is_best:
             self._folder.write_weights(self._trainer.model, state.step)
-            best = {
-                "step": state.step,
-                "bleu": result.bleu,
-                "chrf": result.chrf,
-                "perplexity": result.perplexity,
-            }
-        self._record(**result._asdict())
+            best = result.scores
+        self._record(**result.scores, samples=result.samples)
         if self._listeners.on_validation:
             self._listeners.on_validation(result)
         log.info(

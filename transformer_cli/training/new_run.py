@@ -20,6 +20,7 @@ from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import Vocabulary
+from transformer_cli.training.fine_tuning import add_replay, inherit_languages, inherit_settings
 from transformer_cli.training.recipe import Recipe, layer_weights
 from transformer_cli.training.request import describe_inputs, record_request
 
@@ -43,13 +44,14 @@ def create_run(run: RunFolder, request: Config, device: torch.device, speed: flo
         raise RunError(
             f"--init would overwrite the model it starts from; give another --out than {run}"
         )
-    recipe, staged = Recipe(request, speed, parent), run_life.staging(run)
-    inputs = describe_inputs(request) | {"vocabulary_from": request.training.init}
+    config = inherit_settings(request, parent) if parent else request
+    recipe, staged = Recipe(config, speed, parent), run_life.staging(run)
+    inputs = describe_inputs(config) | {"vocabulary_from": request.training.init}
     corpus, tokenizer, languages = _reusable(run, recipe, inputs) or prepare(staged, recipe, inputs)
     plan = recipe.plan(corpus)
     assert plan.model, "the recipe sets it"
     _require_memory(sum(layer_weights(plan.model)), device)
-    staged.model.create(plan.model, plan.vocab, tokenizer, languages)
+    staged.model.create(plan.model, plan.vocab, tokenizer, languages, plan.data.source_noise)
     staged.write_config(plan)
     record_request(staged, request, plan)
     run_life.begin(run, staged)
@@ -76,10 +78,15 @@ def prepare(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared:
         names = ", ".join(corpus.name for corpus in data.train)
         raise InputError(f"{names}: every pair has too many tokens; use shorter sentences")
 
-    lengths = Dataset(run, tokenizer).lengths
-    by_corpus = zip(data.train, np.split(lengths, np.cumsum(sizes)[:-1]), strict=True)
-    totals = [corpus.weight * part.sum(0, dtype=np.int64) for corpus, part in by_corpus]
-    n_source, n_target = map(round, np.sum(totals, axis=0))
+    run.valid.write(text.valid)
+    run.test.write(text.test)
+    longest = int(np.quantile(Dataset(run, tokenizer).lengths[:, 0], 0.999))
+    languages, replayed = _measure_languages(data, text, tokenizer, longest), (0, 0.0)
+    parts = [(size, corpus.weight) for size, corpus in zip(sizes, data.train, strict=True)]
+    if recipe.parent:
+        languages = inherit_languages(languages, data, recipe.parent)
+        replayed = add_replay(run, recipe.config, recipe.parent, tokenizer, parts)
+    n_source, n_target = Dataset(run, tokenizer).tokens_an_epoch([*parts, replayed])
     record = CorpusRecord(
         inputs=inputs,
         text=text.size,
@@ -87,14 +94,12 @@ def prepare(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared:
         stride=stride,
         cleaning=asdict(text.cleaning),
         sizes=sizes,
+        replayed=replayed,
         source_tokens=n_source,
         target_tokens=n_target,
     )
-    run.valid.write(text.valid)
-    run.test.write(text.test)
     run.corpus.write(record.model_dump())
-    longest = int(np.quantile(lengths[:, 0], 0.999))
-    return Prepared(record, tokenizer, _measure_languages(data, text, tokenizer, longest))
+    return Prepared(record, tokenizer, languages)
 
 
 def _reusable(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared | None:

@@ -3,10 +3,9 @@
 docs/recipe.md gives these rules in words.
 """
 
-import logging
 import math
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from transformer_cli.config import Config, ModelConfig, Section, TrainingConfig, VocabConfig
 from transformer_cli.corpora.dataset import CorpusRecord
@@ -20,6 +19,7 @@ _MAX_EPOCHS = 200
 _TOKENS_A_WEIGHT = 2.2  # the least training that makes a weight worth having
 _WEIGHTS_A_TOKEN = 12  # the most weights that a corpus's tokens can pin down
 _FINE_TUNING_RATE = 0.3
+_TOKENS_A_WORD = 1.2
 
 # The decoder stays shallow, since translating runs it once for each token.
 _MODELS = [
@@ -41,7 +41,12 @@ _MODELS = [
 ]  # fmt: skip
 
 S = TypeVar("S", bound=Section)
-log = logging.getLogger(__name__)
+
+
+class _Size(NamedTuple):
+    source_tokens: float  # in one epoch
+    target_tokens: float
+    vocabulary: int
 
 
 @dataclass(frozen=True)
@@ -50,33 +55,14 @@ class Recipe:
     flops_per_second: float  # that all ranks together can put into the model
     parent: ModelFolder | None = None  # the model to fine-tune
 
-    def __post_init__(self) -> None:
-        if not self.parent:
-            return
-        ours, theirs = self.config.data, self.parent.languages.directions[0]
-        if ours.both_directions and not self.parent.description["vocab"]["shared"]:
-            raise ConfigError(
-                "the model to fine-tune has a vocabulary a side, so it cannot go both ways"
-            )
-        if (
-            ours.source.lower() == theirs.target.lower()
-            or ours.target.lower() == theirs.source.lower()
-        ):
-            raise ConfigError(
-                f"the model to fine-tune has {theirs.source} as its source and {theirs.target} as "
-                "its target; keep that order, and set data.both_directions if it has both"
-            )
-        if (ours.source, ours.target) != (theirs.source, theirs.target):
-            log.warning(f"The model to fine-tune was made for {theirs.source} to {theirs.target}.")
-
     def vocabulary(self, text: TextSize) -> VocabConfig:
         if self.parent:
             return _inherit(
                 "vocab", VocabConfig(**self.parent.description["vocab"]), self.config.vocab
             )
-        if self.config.model:
+        if not self.config.is_automatic:
             return self.config.vocab
-        flops = self._flops(self._with_budget(text))
+        flops = self._work(text)
         ceiling = 9000 if flops < 1e15 else 16_000 if flops < 1e17 else 32_000
         # One a side makes the output layer smaller. Sharing lets a large model copy rare names.
         vocab = _fill(self.config.vocab, shared=self.config.data.both_directions or flops >= 1e15)
@@ -92,12 +78,15 @@ class Recipe:
     def plan(self, corpus: CorpusRecord) -> Config:
         """The config with nothing left open."""
         training = self._with_budget(corpus.text)
-        model = self._shape(corpus, training)
-        tokens = self._tokens(model, corpus, training)
-        if not self.config.model:
+        size = _Size(corpus.source_tokens, corpus.target_tokens, corpus.vocab.size)
+        model = self._shape(size, training)
+        if self.config.is_automatic:
+            tokens = self._tokens(model, size, training)
             model = model.model_copy(update={"dropout": _dropout(tokens / corpus.target_tokens)})
             if not training.max_steps:
                 training = _fill(training, batch_tokens=_batch_tokens(tokens, corpus))
+            model = _changed(model, self.config.model)
+        tokens = self._tokens(model, size, training)
         steps = tokens / training.batch_tokens
         rate = _learning_rate(model, training.optimizer, steps)
         # At most 20 validations, and at least 3; between those, as many as cost 4% of the run.
@@ -113,7 +102,7 @@ class Recipe:
 
     def _with_budget(self, text: TextSize) -> TrainingConfig:
         training = self.config.training
-        if self.config.model:
+        if not self.config.is_automatic:
             has_budget = training.max_steps or training.max_epochs or training.max_minutes
             return training if has_budget else _fill(training, max_steps=_DEFAULT_STEPS)
         if training.max_steps or training.max_epochs:
@@ -121,32 +110,41 @@ class Recipe:
         minutes = round(_clamp(math.sqrt(text.words) / 100, 1, 60))
         return _fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
-    def _shape(self, corpus: CorpusRecord, training: TrainingConfig) -> ModelConfig:
+    def _shape(self, size: _Size, training: TrainingConfig) -> ModelConfig:
         if self.parent:
             architecture = ModelConfig(**self.parent.description["architecture"])
             return _inherit("model", architecture, self.config.model)
+        if self.config.model and not self.config.is_automatic:
+            return self.config.model
         justified = [
             model
             for model in _MODELS
-            if _TOKENS_A_WEIGHT * sum(layer_weights(model)) <= self._tokens(model, corpus, training)
-            and sum(layer_weights(model)) <= _WEIGHTS_A_TOKEN * corpus.target_tokens
+            if _TOKENS_A_WEIGHT * sum(layer_weights(model)) <= self._tokens(model, size, training)
+            and sum(layer_weights(model)) <= _WEIGHTS_A_TOKEN * size.target_tokens
         ]
-        return self.config.model or (justified or _MODELS[:1])[-1]
+        return (justified or _MODELS[:1])[-1]
 
-    def _flops(self, training: TrainingConfig) -> float:
-        """The time budget in arithmetic, or 0 if there is none."""
-        return 60 * (training.max_minutes or 0) * self.flops_per_second
+    def _work(self, text: TextSize) -> float:
+        """About how many operations the run will take, whatever the unit of its budget."""
+        training, a_side = self._with_budget(text), _TOKENS_A_WORD * text.words / 2
+        size = _Size(a_side or 1, a_side or 1, self.config.vocab.size)
+        model = self._shape(size, training)
+        return self._tokens(model, size, training) * _cost(model, size)
 
-    def _tokens(self, model: ModelConfig, corpus: CorpusRecord, training: TrainingConfig) -> float:
-        """How many target tokens the budget buys. Training costs six operations a weight."""
-        for_source, for_target = layer_weights(model)
-        sources_a_target = corpus.source_tokens / corpus.target_tokens
-        cost = 6 * (for_source * sources_a_target + for_target + model.d_model * corpus.vocab.size)
+    def _tokens(self, model: ModelConfig, size: _Size, training: TrainingConfig) -> float:
+        """How many target tokens the budget buys."""
         return min(
             (training.max_steps or math.inf) * training.batch_tokens,
-            (training.max_epochs or math.inf) * corpus.target_tokens,
-            (self._flops(training) or math.inf) / cost,
+            (training.max_epochs or math.inf) * size.target_tokens,
+            60 * (training.max_minutes or math.inf) * self.flops_per_second / _cost(model, size),
         )
+
+
+def _cost(model: ModelConfig, size: _Size) -> float:
+    """Operations for each target token. Training takes six a weight."""
+    for_source, for_target = layer_weights(model)
+    sources_a_target = size.source_tokens / size.target_tokens
+    return 6 * (for_source * sources_a_target + for_target + model.d_model * size.vocabulary)
 
 
 def layer_weights(model: ModelConfig) -> tuple[int, int]:
@@ -166,6 +164,16 @@ def _inherit(title: str, parent: S, wanted: S | None) -> S:
         if not key.endswith("dropout") and value != (fixed := getattr(parent, key)):
             raise ConfigError(f"{title}.{key} is {fixed} in the model to fine-tune; leave it so")
     return parent.model_copy(update=changes)
+
+
+def _changed(planned: ModelConfig, changes: ModelConfig | None) -> ModelConfig:
+    model = planned.model_copy(update=changes.model_dump(exclude_unset=True) if changes else {})
+    if model.d_model % model.n_heads:
+        raise ConfigError(
+            f"--set: the plan would have d_model {model.d_model} and n_heads {model.n_heads}; "
+            "set both, so that the first is a multiple of the second"
+        )
+    return model
 
 
 def _dropout(epochs: float) -> float:

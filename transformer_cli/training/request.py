@@ -12,6 +12,7 @@ from transformer_cli.errors import RunError
 from transformer_cli.storage.migrations import complete_settings
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.storage.stored_file import reading
+from transformer_cli.training.fine_tuning import inherited_keys
 
 # These say how a run is carried out, not what it is, so they may change when it resumes.
 FREE_TO_CHANGE = {"device", "precision", "checkpoint_every"}
@@ -45,7 +46,9 @@ def require_same_request(run: RunFolder, request: Config) -> None:
         changes = changes or list(_differences(asked, now))
     inputs = describe_inputs(request)
     for key, before in CorpusRecord.read(run).inputs.items():
-        if key in type(request.data).model_fields and not _agree(before, inputs[key]):
+        if key in type(request.data).model_fields.keys() - inherited_keys(request) and not _agree(
+            before, inputs[key]
+        ):
             is_corpus = isinstance(before, list)
             detail = "has other contents or options" if is_corpus else _change(before, inputs[key])
             changes.append(f"data.{key} {detail}")
@@ -65,7 +68,11 @@ def _settings(config: Config) -> dict[str, Any]:
     sections = config.model_dump(exclude=left_out)
     if config.training.init:  # its folder may move with the project
         sections["training"]["init"] = Path(config.training.init).name
-    return {"model": "given" if config.model else None} | {
+    changed = config.model.model_fields_set if config.model and config.is_automatic else ()
+    return {
+        "model": "given" if config.model else None,
+        "--set model": " and ".join(sorted(changed)) or None,
+    } | {
         f"{title}.{key}": value
         for title, section in sections.items()
         for key, value in (section or {}).items()

@@ -9,8 +9,8 @@ from torch import Tensor
 from transformer_cli.config import TrainingConfig
 from transformer_cli.corpora.dataset import Dataset, Indices
 from transformer_cli.corpora.sampler import divide
-from transformer_cli.device import autocast
-from transformer_cli.errors import ConfigError
+from transformer_cli.device import autocast, seed
+from transformer_cli.errors import ConfigError, summary
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.training.batch import Batch, make_batch
 from transformer_cli.training.distributed import Ranks
@@ -35,17 +35,20 @@ class Trainer:
         config: TrainingConfig,
         dtype: torch.dtype,
         ranks: Ranks,
+        anchor_pull: float = 0.0,
     ) -> None:
+        """`anchor_pull` is a weight decay towards the weights that `model` has now."""
         self.model = model.eval()
         self._fast_model = for_training(model, ranks.device, dtype)
+        self._is_compiled = False
         self.dtype = dtype
         self.optimizer = Optimizer(model, config, dtype)
+        self._anchor_pull = anchor_pull
+        self._anchor = self.optimizer.weights.clone() if anchor_pull else None
         self._dataset = dataset
         self._config = config
         self._ranks = ranks
-        # float16 would flush small gradients to zero, so its loss is scaled up as far as is safe.
-        scale = _FLOAT16_SCALE if dtype == torch.float16 else 1.0
-        self._loss_scale = torch.tensor(scale, device=ranks.device)
+        self._loss_scale = first_loss_scale(ranks.device, dtype)
         self._tokens_a_pass = _tokens_a_pass(model, len(self.optimizer.weights))
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
@@ -54,25 +57,29 @@ class Trainer:
     def compile(self) -> None:
         if can_compile(self._ranks.device):
             compile_layers(self._fast_model)
+            self._is_compiled = True
 
     def state(self) -> dict[str, Tensor]:
-        return self.optimizer.state() | {"loss_scale": self._loss_scale}
+        anchor = {} if self._anchor is None else {"anchor": self._anchor}
+        return self.optimizer.state() | anchor | {"loss_scale": self._loss_scale}
 
     def load_state(self, saved: dict[str, Tensor]) -> None:
         for name, tensor in self.state().items():
             tensor.copy_(saved[name])
-        if self.dtype != torch.float16:  # the run may come from another device
-            self._loss_scale.fill_(1.0)
+        if self.dtype != torch.float16 or self._loss_scale == 1:  # saved in another precision
+            self._loss_scale = first_loss_scale(self._ranks.device, self.dtype)
 
     def learn(self, examples: Indices, step: int, learning_rate: float) -> Tensor:
         """Returns the mean loss of this rank's share, or NaN if the step was skipped."""
         n_tokens = self._dataset.n_target_tokens(examples)
         # A batch is in order of length, so dealing it out like cards balances the ranks.
         own = examples[self._ranks.index :: self._ranks.count]
-        torch.manual_seed(hash((self._config.seed, step, self._ranks.index)))
+        seed(self._ranks.device, hash((self._config.seed, step, self._ranks.index)))
         loss = self._accumulate(own, self._loss_scale / n_tokens)
         self._ranks.sum(self.optimizer.gradients)
         finite = self.optimizer.step(learning_rate, self._loss_scale)
+        if self._anchor is not None:
+            self.optimizer.weights.lerp_(self._anchor, min(1.0, learning_rate * self._anchor_pull))
         if self._ranks.device.type == "mps" and step % 50 == 0:
             torch.mps.empty_cache()  # it keeps something for each shape that it has seen
         if self.dtype == torch.float16:
@@ -98,26 +105,40 @@ class Trainer:
                 loss = torch.zeros_like(weight)
                 for part in divide(examples[by_size], sizes[by_size], n_passes):
                     batch = make_batch(self._dataset, part, self._ranks.device)
-                    loss += self._backpropagate(batch, weight)
+                    loss += backpropagate(self._fast_model, batch, self._config, weight, self.dtype)
                 return loss
             except torch.OutOfMemoryError:
                 if n_passes == len(examples):
                     raise ConfigError(
                         "this model does not fit in the device's memory; make it smaller"
                     ) from None
+                self._tokens_a_pass = max(1, n_tokens // (2 * n_passes))
+                log.info(f"A batch does not fit in memory, so it goes in {2 * n_passes} parts.")
+            except Exception as error:  # a compiler can fail in any way, in either pass
+                if not self._is_compiled:
+                    raise
+                self._fast_model = for_training(self.model, self._ranks.device, self.dtype)
+                self._is_compiled = False
+                log.warning(f"Compiling failed ({summary(error)}); training goes on without it.")
             self.optimizer.gradients.zero_()
-            self._tokens_a_pass = max(1, n_tokens // (2 * n_passes))
-            log.info(f"A batch does not fit in memory, so it goes in {2 * n_passes} parts.")
 
-    def _backpropagate(self, batch: Batch, weight: Tensor) -> Tensor:
-        with autocast(self._ranks.device, self.dtype):
-            states = self._fast_model.decode(batch.target, self._fast_model.encode(batch.source))
-        projection, smoothing = self.model.projection, self._config.label_smoothing
-        loss, gradient = backpropagate_loss(
-            states, projection, batch.labels, smoothing, weight, self.dtype
-        )
-        torch.autograd.backward(states, gradient)
-        return loss
+
+def first_loss_scale(device: torch.device, dtype: torch.dtype) -> Tensor:
+    """float16 would flush small gradients to zero, so its loss is scaled up as far as is safe."""
+    return torch.tensor(_FLOAT16_SCALE if dtype == torch.float16 else 1.0, device=device)
+
+
+def backpropagate(
+    model: Transformer, batch: Batch, config: TrainingConfig, weight: Tensor, dtype: torch.dtype
+) -> Tensor:
+    """Add `weight` times the gradients of the batch's summed loss, and return that loss."""
+    with autocast(weight.device, dtype):
+        states = model.decode(batch.target, model.encode(batch.source))
+    loss, gradient = backpropagate_loss(
+        states, model.projection, batch.labels, config.label_smoothing, weight, dtype
+    )
+    torch.autograd.backward(states, gradient)
+    return loss
 
 
 def _tokens_a_pass(model: Transformer, n_weights: int) -> int:

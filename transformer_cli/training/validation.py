@@ -4,11 +4,7 @@ from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
-import torch
-
-from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.evaluation.metrics import Scorer, perplexity
-from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair
@@ -24,29 +20,48 @@ class Validation(NamedTuple):
     chrf: float
     perplexity: float
     samples: list[tuple[str, str]]  # source and translation
+    general_bleu: float | None = None  # in fine-tuning, on the parent's validation set
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {
+            key: value for key, value in self._asdict().items() if isinstance(value, int | float)
+        }
 
 
 class Validator:
-    """Watches `model`, which must be in eval mode."""
+    """Watches the model behind `translator`, whatever its kind."""
 
-    def __init__(self, run: RunFolder, model: Transformer, dtype: torch.dtype) -> None:
-        folder = run.model
-        tokenizer, directions = folder.tokenizer, folder.languages.directions
-        engine = TorchEngine(model, tokenizer.specials, dtype)
-        self._translator = Translator(engine, tokenizer, folder.languages)
-        pairs = list(filter(all, run.valid.read()))
-        targets = tokenizer.encode_targets([target for _, target in pairs], directions[0])
-        n_tokens = len(directions) * sum(map(len, targets))
-        stride = max(1, round(n_tokens / MAX_TOKENS))
-        self.n_tokens = n_tokens // stride
-        both_ways = pairs[::stride], [(target, source) for source, target in pairs[::stride]]
-        self._sets = dict(zip(directions, both_ways, strict=False))
+    def __init__(self, run: RunFolder, translator: Translator) -> None:
+        self._translator = translator
+        self.n_tokens = 0
+        self._own = self._thinned(run.valid.read(), MAX_TOKENS)
+        self._general = self._thinned(run.parent_valid.read(), MAX_TOKENS // 2)
 
     def __call__(self, step: int) -> Validation:
         """For a model with several directions, the mean of their scores."""
-        results = [self._one_way(step, *item) for item in self._sets.items()]
-        _, bleu, chrf, perplexities, samples = zip(*results, strict=True)
-        return Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
+        results = [self._one_way(step, *item) for item in self._own.items()]
+        _, bleu, chrf, perplexities, samples, _ = zip(*results, strict=True)
+        general = [self._one_way(step, *item).bleu for item in self._general.items()]
+        return Validation(
+            step,
+            fmean(bleu),
+            fmean(chrf),
+            fmean(perplexities),
+            samples=[*chain(*samples)],
+            general_bleu=fmean(general) if general else None,
+        )
+
+    def _thinned(self, pairs: list[Pair], max_tokens: int) -> dict[Direction, list[Pair]]:
+        if not (pairs := list(filter(all, pairs))):
+            return {}
+        tokenizer, directions = self._translator.tokenizer, self._translator.languages.directions
+        targets = tokenizer.encode_targets([target for _, target in pairs], directions[0])
+        n_tokens = len(directions) * sum(map(len, targets))
+        stride = max(1, round(n_tokens / max_tokens))
+        self.n_tokens += n_tokens // stride
+        both_ways = pairs[::stride], [(target, source) for source, target in pairs[::stride]]
+        return dict(zip(directions, both_ways, strict=False))
 
     def _one_way(self, step: int, direction: Direction, pairs: list[Pair]) -> Validation:
         sources, references = zip(*pairs, strict=True)

@@ -46,8 +46,5 @@ def can_compile(device: torch.device) -> bool:
 
 def compile_layers(model: Transformer, backend: str = "inductor") -> None:
     """Fuse the layers' small kernels. Layers of one kind share their compiled code."""
-    import torch._dynamo
-
-    torch._dynamo.config.suppress_errors = True  # a compiler fault must not end a run
     for layer in [*model.encoder, *model.decoder]:
         layer.compile(dynamic=True, backend=backend)
