@@ -131,4 +131,8 @@ def test_what_cannot_change_is_refused(toy_run, tmp_path):
     with pytest.raises(ConfigError, match=r"model\.d_model is 96"):
         train(tuning(toy_run), tmp_path / "other", overrides=["model.d_model=64"])
     with pytest.raises(ConfigError, match="keep that order"):
-        train(tuning(toy_run), tmp_path / "other", overrides=["data.source=de", "data.target=en"])
+        train(
+            tuning(toy_run),
+            tmp_path / "other",
+            overrides=["data.source=German", "data.target=en-GB"],
+        )

@@ -26,6 +26,15 @@ def test_a_validation_set_in_the_other_order_is_named(tiny_config, tmp_path):
         train(tiny_config, tmp_path / "run")
 
 
+def test_a_corpus_in_the_other_order_than_its_parent_is_named(toy_run, tmp_path):
+    config = {
+        "data": {"source": "en", "target": "de", "train": swapped(PAIRS[:50])},
+        "training": {"init": str(toy_run), "max_steps": 1},
+    }
+    with pytest.raises(InputError, match="other order than the model to start from"):
+        train(config, tmp_path / "run")
+
+
 def test_a_term_takes_its_first_translation(tmp_path, caplog):
     caplog.set_level(logging.INFO, "transformer_cli")
     (tmp_path / "terms.tsv").write_text("beer\tPils\ndog\tHund\nbeer\tBier\n")

@@ -11,6 +11,7 @@ from transformer_cli.config import Config, DataConfig, VocabConfig
 from transformer_cli.corpora.alignment import build_lexicon
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset, append_examples
+from transformer_cli.corpora.side_order import SideOrder
 from transformer_cli.corpora.training_text import TrainingText, read_training_text
 from transformer_cli.errors import ConfigError, InputError, RunError
 from transformer_cli.storage import run_life
@@ -60,7 +61,12 @@ def create_run(run: RunFolder, request: Config, device: torch.device, speed: flo
 def prepare(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared:
     """Write the encoded examples, and the validation and test sets."""
     data, seed = recipe.config.data, recipe.config.training.seed
-    with read_training_text(data, seed, run.path) as text:
+    order = None
+    if parent := recipe.parent:
+        order = SideOrder.of_model(
+            parent.languages.identifier, data.directions[0], "the model to start from"
+        )
+    with read_training_text(data, seed, run.path, order) as text:
         vocab, stride = recipe.vocabulary(text.size), recipe.stride(text.size)
         if stride > 1:
             log.info(f"The time allows only a part of the corpus; using one pair in {stride}.")

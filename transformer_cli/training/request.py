@@ -7,7 +7,7 @@ from typing import Any
 
 from transformer_cli.config import Config
 from transformer_cli.corpora.dataset import CorpusRecord
-from transformer_cli.corpora.origin import checksums
+from transformer_cli.corpora.reading import checksums
 from transformer_cli.errors import RunError
 from transformer_cli.storage.migrations import complete_settings
 from transformer_cli.storage.run_folder import RunFolder
