@@ -9,7 +9,7 @@ TEXT ?= I want a beer.
 export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
-	test-gpu lint bench-train bench-quality bench-translate bench-reading \
+	test-documents test-gpu lint bench-train bench-quality bench-translate bench-reading \
 	bench-cleaning bench-spans bench-gpu
 
 install: $(INSTALLED)
@@ -46,6 +46,10 @@ test-docs: install
 
 test-install: install
 	$(BIN)/pytest -q -m install
+
+test-documents: install
+	DOCUMENTS="$(or $(DATA),$(error name the corpora's folder: DATA=DIR))/documents" \
+		$(BIN)/pytest -q tests/test_documents_properties.py
 
 test-gpu: install
 	$(BIN)/pytest -q -m gpu

@@ -1,0 +1,1 @@
+"""Documents, one module a format: segments go out, and their translations come back in."""

@@ -1,0 +1,89 @@
+"""Markdown's blocks: CommonMark, GitHub's tables and footnotes, admonitions and front matter."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from markdown_it.token import Token as Block
+
+from transformer_cli.documents import html
+from transformer_cli.documents.draft import Draft, Edit, edited
+from transformer_cli.documents.job import Job
+from transformer_cli.documents.markdown_inline import Inline
+from transformer_cli.documents.markdown_parser import parse_blocks
+from transformer_cli.documents.source import MAX_DEPTH
+from transformer_cli.documents.tokens import BREAK, LETTER
+
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?!\n)(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_NOT_INDENTATION = re.compile(r"[^>\s]")
+
+
+def draft(job: Job) -> Draft:
+    front_matter = _FRONT_MATTER.match(job.source.text)
+    start = front_matter.end() if front_matter else 0
+    body = job.source.text[start:].replace("\0", "\ufffd")
+    return Draft([job.source.text[:start], edited(body, _Blocks(job, body).edits())])
+
+
+class _Blocks:
+    """The parser says which lines a block has; its content is then found again in those lines."""
+
+    def __init__(self, job: Job, text: str) -> None:
+        self._job = job
+        self._lines = text.split("\n")
+        self._starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
+        self._blocks, self._definitions = parse_blocks(text)
+        self._html = html.Reader(job)  # one for all: `<div translate="no">` may hold paragraphs
+        self._cell_end = 0
+
+    def edits(self) -> Iterator[Edit]:
+        for parent, block in pairwise([Block("", "", 0), *self._blocks]):
+            if block.level > MAX_DEPTH:
+                raise self._job.source.too_deep()
+            if block.type == "tr_open":
+                self._cell_end = 0
+            elif not block.map:
+                continue
+            elif block.type == "html_block":
+                yield self._html_block(block.content.rstrip("\n"), block.map[0])
+            elif block.type == "inline" and self._html.in_prose:
+                yield from self._inline(block.content, block.map[0], parent)
+
+    def _inline(self, content: str, number: int, parent: Block) -> Iterator[Edit]:
+        line = self._lines[number]
+        is_cell = parent.tag in ("th", "td")
+        if is_cell:
+            column = line.find(written := content.replace("|", "\\|"), self._cell_end)
+            self._cell_end = column + len(written)
+        elif parent.type == "admonition_title_open":
+            if not (column := line.find(f'"{(written := content)}"') + 1):
+                return  # the title is the admonition's type
+        elif parent.markup.startswith("#"):
+            column = line.find(written := content, line.find(parent.markup) + len(parent.markup))
+        else:
+            if LETTER.search(content):
+                inline = Inline(self._job, self._definitions, content, starts_line=True)
+                yield self._whole_lines(content, number, inline.draft())
+            return
+        if LETTER.search(content):
+            start = self._starts[number] + column
+            inline = Inline(self._job, self._definitions, content, starts_line=False)
+            finish = (lambda text: text.replace("|", "\\|")) if is_cell else str
+            yield Edit(start, start + len(written), Draft([inline.draft()], finish, written))
+
+    def _html_block(self, content: str, number: int) -> Edit:
+        content = content.strip(" \t\n")
+        tokens = [token for token in self._html.tokens(content) if token.markup != ""]
+        tokens[0] = tokens[0]._replace(kind=BREAK)  # it is this tag that makes the block HTML
+        return self._whole_lines(content, number, Draft(self._job.prose(tokens, html.escape)))
+
+    def _whole_lines(self, content: str, number: int, draft: Draft) -> Edit:
+        """Replace content that runs to the end of its lines, inside quotations and lists."""
+        last = number + content.count("\n")
+        first_line = self._lines[number]
+        column = first_line.rfind(content.partition("\n")[0])
+        start, end = self._starts[number] + column, len(self._lines[last].rstrip(" \t\f\v"))
+        line_break = "\n" + _NOT_INDENTATION.sub(" ", first_line[:column])
+        original = "\n".join([*self._lines[number:last], self._lines[last][:end]])[column:]
+        indented = Draft([draft], lambda text: text.replace("\n", line_break), original)
+        return Edit(start, start + len(original), indented)
