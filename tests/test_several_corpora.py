@@ -38,5 +38,5 @@ def test_a_corpus_in_the_other_order_than_its_parent_is_named(toy_run, tmp_path)
 def test_a_term_takes_its_first_translation(tmp_path, caplog):
     caplog.set_level(logging.INFO, "transformer_cli")
     (tmp_path / "terms.tsv").write_text("beer\tPils\ndog\tHund\nbeer\tBier\n")
-    assert read_terms(tmp_path / "terms.tsv", "en", "de") == {"beer": "Pils", "dog": "Hund"}
+    assert read_terms([tmp_path / "terms.tsv"], "en", "de") == {"beer": "Pils", "dog": "Hund"}
     assert "'beer' is 'Pils' and not 'Bier'" in caplog.text

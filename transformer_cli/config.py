@@ -1,7 +1,8 @@
 """Every setting, with its type, range and default."""
 
 import os
-from pathlib import PurePath
+import re
+from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,7 +18,9 @@ from pydantic import (
 
 from transformer_cli.text.direction import Direction
 
-SELF_CONTAINED_SUFFIXES = {".tsv", ".csv", ".tmx", ".json", ".jsonl", ".zip", ".parquet", ".xlsx"}
+_BILINGUAL_SUFFIXES = {".po", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff", ".tmx"}
+_TABLE_SUFFIXES = {".tsv", ".csv", ".json", ".jsonl", ".parquet", ".xlsx"}
+SELF_CONTAINED_SUFFIXES = _BILINGUAL_SUFFIXES | _TABLE_SUFFIXES | {".zip"}
 
 
 def format_suffix(file: str) -> str:
@@ -45,8 +48,17 @@ def holds_pairs(value: Any) -> bool:
     return not (is_url(first[0]) or os.path.isfile(first[0]))  # noqa: PTH113
 
 
+def _holds_messages(file: str) -> bool:
+    """Whether a JSON file is one object, as a program's messages are, rather than records."""
+    if not (file.lower().endswith(".json") and os.access(file, os.R_OK) and Path(file).is_file()):
+        return False
+    with Path(file).open("rb") as stream:
+        start = stream.read(1 << 16).replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    return not start.startswith("[") and not re.search(r"\}[ \t\r]*\n\s*\{", start)
+
+
 def _as_corpora(value: Any) -> Any:
-    """Group bare file names: a table is a corpus by itself, any other two files are aligned."""
+    """Group bare file names: a table is a corpus by itself, and any other two files are one."""
     if holds_pairs(value):
         return [{"pairs": value}]
     if not isinstance(entries := _as_list(value), list | tuple):
@@ -56,9 +68,11 @@ def _as_corpora(value: Any) -> Any:
     for entry in entries:
         if not isinstance(entry, str | PurePath):
             corpora.append({"files": entry} if isinstance(entry, list | tuple) else entry)
-        elif format_suffix(str(entry)) in SELF_CONTAINED_SUFFIXES:
+        elif format_suffix(str(entry)) in SELF_CONTAINED_SUFFIXES and not _holds_messages(
+            str(entry)
+        ):
             corpora.append({"files": [entry]})
-        elif len(unpaired) == 1:
+        elif len(unpaired) == 1 and _holds_messages(unpaired[0]) == _holds_messages(str(entry)):
             unpaired.append(str(entry))
         else:
             unpaired = [str(entry)]

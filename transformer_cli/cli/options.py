@@ -45,8 +45,8 @@ LengthPenalty = Annotated[
     ),
 ]
 Glossary = Annotated[
-    Path | None,
-    option("--glossary FILE", "A table of terms and the translations that they must get."),
+    list[Path] | None,
+    option("--glossary FILE", "Terms and the translations that they must get; may be repeated."),
 ]
 Engine = Annotated[
     Literal["auto", "torch", "ctranslate2"],
@@ -90,12 +90,12 @@ def corpora(
     return [corpus.model_copy(update=options) for corpus in load_corpora(list(files or ()))]
 
 
-def terms(path: Path | None, encoding: str | None) -> "Terms":
-    if not path:
+def terms(files: list[Path] | None, encoding: str | None) -> "Terms":
+    if not files:
         return None
     from transformer_cli.corpora.terms import read_terms
 
-    return lambda direction: read_terms(path, *direction, encoding=encoding)
+    return lambda direction: read_terms(files, *direction, encoding=encoding)
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path | str | None]) -> None:

@@ -57,7 +57,7 @@ def translate(
         lines = _split(texts) if texts else _read(input_file, encoding, stack)
         out: TextIO = sys.stdout
         if output:
-            inputs = input_file or (None if texts else "/dev/stdin"), glossary
+            inputs = input_file or (None if texts else "/dev/stdin"), *(glossary or ())
             options.refuse_to_overwrite(output, inputs)
             out = stack.enter_context(writing_text(output))
         translator = Translator.load(options.one_model(model), engine=engine, precision=precision)

@@ -1,9 +1,10 @@
-"""A glossary's file, which is read as any corpus is."""
+"""A glossary's files, which are read as any corpus is."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from transformer_cli.config import Corpus
+from transformer_cli.config_file import load_corpora
 from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.errors import InputError
 
@@ -11,12 +12,16 @@ log = logging.getLogger(__name__)
 
 
 def read_terms(
-    path: str | Path, source: str, target: str, encoding: str | None = None
+    files: Sequence[str | Path], source: str, target: str, encoding: str | None = None
 ) -> dict[str, str]:
-    """The terms in a table, for translating from `source` into `target`."""
+    """The terms in a table, or in a file and its translation, from `source` into `target`."""
     terms: dict[str, str] = {}
     rivals: dict[str, str] = {}
-    pairs = read_pairs(Corpus(files=[str(path)], encoding=encoding), source, target)
+    corpora = [
+        corpus.model_copy(update={"encoding": encoding}) for corpus in load_corpora(list(files))
+    ]
+    pairs = (pair for corpus in corpora for pair in read_pairs(corpus, source, target))
+    path = " and ".join(map(str, files))
     for term, output in filter(all, pairs):
         if terms.setdefault(term, output) != output:
             rivals.setdefault(term, output)

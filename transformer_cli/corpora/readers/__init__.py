@@ -6,6 +6,7 @@ from transformer_cli.corpora.readers import (
     aligned,
     archive,
     delimited,
+    documents,
     json_records,
     parquet,
     tmx,
@@ -17,7 +18,9 @@ from transformer_cli.text.normalize import Pair
 
 
 def read_files(files: list[CorpusFile], sides: Sides) -> Iterator[Pair]:
-    """Read one self-contained file, or two line-aligned ones."""
+    """Read one self-contained file, or two that translate each other."""
+    if documents.can_read(files):
+        return documents.read(files, sides)
     if len(files) == 2:
         return aligned.read(files[0], files[1], sides)
     return _READERS.get(files[0].suffix, delimited.read)(files[0], sides)

@@ -1,5 +1,6 @@
 """A file to read, wherever its bytes lie: on disk, in the download cache or in an archive."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from transformer_cli.config import format_suffix
+from transformer_cli.documents.source import Source, read_limited
 from transformer_cli.errors import InputError
 from transformer_cli.storage.streams import read_lines
 
@@ -29,6 +31,11 @@ class CorpusFile:
     def lines(self) -> Iterator[str]:
         with self.open() as stream:
             yield from read_lines(stream, self.name, self.encoding)
+
+    def document(self, declaration: re.Pattern[str] | None = None) -> Source:
+        """The whole text, for a format that may declare its encoding."""
+        with self.open() as stream:
+            return Source.read(read_limited(stream), self.name, self.encoding, declaration)
 
     @contextmanager
     def open_seekable(self) -> Iterator[BinaryIO]:
