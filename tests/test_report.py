@@ -127,6 +127,15 @@ def test_why_a_run_ended(toy_run, tmp_path, budget, reason):
     assert reason in summary(page_of(folder))["Ended"]
 
 
+def test_a_fine_tuning_run_that_stopped_early(toy_run, tmp_path):
+    metrics = [validation(0, "", general_bleu=41), validation(50, "", chrf=9, general_bleu=38.6)]
+    outcome = {"steps": 300, "epochs": 1.0, "stalled_at": 250, "best": metrics[1]}
+    shown = summary(page_of(live_run(tmp_path / "run", toy_run, metrics, outcome)))
+    assert shown["Ended"].endswith("brought no gain up to step 250.")
+    assert shown["Before fine-tuning"] == "BLEU 1.0, chrF 2.0"
+    assert shown["Parent's own text"] == "BLEU 41.0 before, 38.6 after"
+
+
 @pytest.mark.parametrize(
     ("scores", "kept", "trend"),
     [

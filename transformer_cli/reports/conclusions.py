@@ -16,17 +16,19 @@ def ending(run: History) -> str:
     if not run.outcome:
         return "Not yet: it is training, or was interrupted."
     budget = run.config.training
+    early = f"Early, as {budget.patience} validations in a row brought no gain"
+    if step := run.outcome.get("stalled_at"):
+        return f"{early} up to step\xa0{step:,}."
     if budget.max_steps and run.outcome["steps"] >= budget.max_steps:
         return f"It had used its {budget.max_steps:,} steps."
     if budget.max_epochs and run.outcome["epochs"] >= budget.max_epochs:
         return f"It had used its {budget.max_epochs:g} epochs."
-    # A run leaves some of its time for saving, and a very short one leaves much.
-    could_stall = len(run.validations) > budget.patience
-    if budget.max_minutes and not (
-        could_stall and run.metrics[-1]["seconds"] / 60 < 0.9 * budget.max_minutes
-    ):
-        return f"It had used its {budget.max_minutes:g} minutes."
-    return f"Early, as {budget.patience} validations in a row brought no gain."
+    # Version 1 did not record an early stop, which shows in the time left over.
+    may_have_stalled = "stalled_at" not in run.outcome and len(run.validations) > budget.patience
+    minutes = run.metrics[-1]["seconds"] / 60 if run.metrics else 0
+    if not budget.max_minutes or (may_have_stalled and minutes < 0.9 * budget.max_minutes):
+        return f"{early}."
+    return f"It had used its {budget.max_minutes:g} minutes."
 
 
 def trend(run: History) -> str:

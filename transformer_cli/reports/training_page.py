@@ -11,6 +11,7 @@ from transformer_cli.reports.history import History, Point
 from transformer_cli.reports.pages import render
 
 _MAX_POINTS = 400  # about one for each pixel of a chart
+_SCORES = "BLEU\xa0{bleu:.1f}, chrF\xa0{chrf:.1f}"
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
 
 
@@ -131,10 +132,14 @@ def _cautions(group: list[History]) -> Iterator[str]:
 def _summary(run: History) -> dict[str, str]:
     rows = {}
     if kept := conclusions.kept(run):
-        rows["Scores"] = "BLEU\xa0{bleu:.1f}, chrF\xa0{chrf:.1f}".format_map(kept)
+        rows["Scores"] = _SCORES.format_map(kept)
         if len(run.scored) < len(run.valid):
             rows["Scores"] += f", on {len(run.scored):,} of the pairs"
         rows["Kept"] = f"Step\xa0{kept['step']:,}, the best by chrF; the charts ring it."
+    if kept and (start := next((v for v in run.validations if v["step"] == 0), None)):
+        rows["Before fine-tuning"] = _SCORES.format_map(start)
+        if None not in (general := (start.get("general_bleu"), kept.get("general_bleu"))):
+            rows["Parent's own text"] = "BLEU\xa0{:.1f} before, {:.1f} after".format(*general)
     if run.metrics:
         latest = run.metrics[-1]
         rows["Trained"] = f"{latest['step']:,}\xa0steps in {latest['seconds'] / 60:,.1f}\xa0minutes"
