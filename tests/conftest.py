@@ -8,6 +8,8 @@ import pytest
 DATA = Path(__file__).parent.parent / "data"
 COMMAND = [sys.executable, "-m", "transformer_cli"]
 
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, fork or /dev")
+
 
 @pytest.fixture(autouse=True)
 def no_default_model(monkeypatch):

@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 import pytest
 
-from tests.conftest import COMMAND, DATA
+from tests.conftest import COMMAND, DATA, needs_posix
 from tests.test_engines import PAIRS
 from transformer_cli.storage.run_folder import RunFolder
 
@@ -123,6 +123,7 @@ def test_output_is_whole_or_untouched(toy_run, tmp_path, cli):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["in", "out"]
 
 
+@needs_posix
 def test_output_may_be_gzipped_or_stdout(toy_run, tmp_path, cli):
     cli("translate", "--model", toy_run, BEER, "--output", tmp_path / "out.gz")
     assert gzip.decompress((tmp_path / "out.gz").read_bytes()).decode() == f"{BIER}\n"

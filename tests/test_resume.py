@@ -3,16 +3,17 @@
 import json
 import os
 import random
-import resource
+import shutil
 import signal
 import subprocess
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 import torch
 
-from tests.conftest import COMMAND
+from tests.conftest import COMMAND, needs_posix
 from transformer_cli import RunError, TransformerError, Translator, train
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training import step
@@ -88,6 +89,7 @@ def test_killed_at_random_moments_a_run_ends_as_if_unbroken(config, tmp_path):
     assert {file.name for file in run.rglob("*")} == {file.name for file in unbroken.rglob("*")}
 
 
+@needs_posix
 @pytest.mark.parametrize("name", [signal.SIGINT, signal.SIGTERM])
 def test_a_live_run_is_locked_and_a_signal_saves_it(config, tmp_path, name):
     config["training"] = {"max_steps": 10**6}
@@ -122,6 +124,7 @@ def test_a_damaged_checkpoint_costs_one_interval(config, tmp_path, caplog, damag
 
 
 def test_a_full_disk_costs_one_interval(config, tmp_path):
+    resource = pytest.importorskip("resource")
     run = tmp_path / "run"
     crash_at(config, run, 5)
     [saved] = checkpoints(run)
@@ -132,6 +135,26 @@ def test_a_full_disk_costs_one_interval(config, tmp_path):
         assert f"error: cannot write to {run}" in process.stderr.read()
     assert (process.returncode, checkpoints(run)) == (2, [saved])
     assert weights(train(config, run)) == weights(train(config, tmp_path / "unbroken"))
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        b"\0\xff",
+        b"",
+        b"[1]",
+        b'{"note": 1}',
+        b'{"step": "x", "seconds": 1, "loss": 1}',
+        b'{"step": 1, "seconds": 1, "chrf": 1}',
+    ],
+)
+def test_a_stray_line_in_the_metrics_is_left_out(tmp_path, caplog, stray):
+    run = shutil.copytree(Path(__file__).parent / "runs" / "v1", tmp_path / "run")
+    metrics = RunFolder(run).metrics
+    before = metrics.read()
+    metrics.path.write_bytes(metrics.path.read_bytes().replace(b"\n", b"\n%b\n" % stray, 1))
+    assert metrics.read() == before
+    assert "metrics.jsonl, line 2: damaged" in caplog.text
 
 
 def inject_nan(monkeypatch, calls):

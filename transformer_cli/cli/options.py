@@ -17,7 +17,18 @@ def option(usage: str, explanation: str, **settings: Any) -> Any:
     """`usage` is as --help shows it, such as `--beam N`."""
     name, _, metavar = usage.partition(" ")
     settings |= {"show_default": False, "readable": False}  # our own words say more
+    if name == "--output":
+        settings["callback"] = _spare_runs_and_models
     return typer.Option(name, metavar=metavar or None, help=explanation, **settings)
+
+
+def _spare_runs_and_models(output: Path | None) -> Path | None:
+    if output:
+        from transformer_cli.storage.ownership import owner
+
+        if folder := owner(output):
+            raise UserError(f"--output {output} is a part of {folder}; write to another file")
+    return output
 
 
 def argument(usage: str) -> Any:

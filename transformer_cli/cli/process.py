@@ -3,12 +3,17 @@
 import ctypes
 import os
 import platform
+import signal
 import sys
 
 
 def tune_process() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    # By default these end the process on the spot. Like Ctrl-C, they now let it tidy up.
+    for number in signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has its own wish
+            signal.signal(number, signal.default_int_handler)
     # By default torch's threads spin for so long that one busy core slows training thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # By default glibc returns large blocks to the kernel, only to fault them in again.

@@ -35,14 +35,16 @@ def replacing(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # /dev/null or a pipe: renaming would destroy it
         yield path
         return
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise UserError(f"{path} is read-only; write to another file, or make it writable")
     destination = path.resolve()
     temporary = destination.with_name(f".{destination.name}.{os.getpid()}.tmp")
     try:
         temporary.touch()
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror}") from None
-    mode = (destination if destination.exists() else temporary).stat().st_mode
     try:
+        mode = (destination if destination.exists() else temporary).stat().st_mode
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
@@ -69,6 +71,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
     temporary.mkdir()
     try:
         yield temporary
+        with suppress(FileNotFoundError):
+            destination.rmdir()  # Windows does not rename onto an empty folder
         temporary.rename(destination)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)

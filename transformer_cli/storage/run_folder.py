@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from transformer_cli.errors import RunError
 from transformer_cli.storage.checkpoints import Checkpoints
+from transformer_cli.storage.metrics_log import MetricsLog
 from transformer_cli.storage.migrations import Version1Model
 from transformer_cli.storage.model_folder import WEIGHTS, ModelFolder
 from transformer_cli.storage.stored_file import (
     FORMAT_VERSION,
     Pairs,
     Record,
-    Records,
     require_known_format,
     write_bytes,
 )
@@ -37,7 +37,7 @@ class RunFolder:
         self.valid, self.test = Pairs(path / "valid.jsonl"), Pairs(path / "test.jsonl")
         self.parent_valid = Pairs(path / "parent-valid.jsonl")
         self.tokens_file, self.lengths_file = path / "train.tokens", path / "train.lengths"
-        self.metrics = Records(path / "metrics.jsonl")
+        self.metrics = MetricsLog(path / "metrics.jsonl")
         self.checkpoints = Checkpoints(path)
         self.outcome = Record(path / "outcome.json")
 

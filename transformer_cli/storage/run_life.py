@@ -93,6 +93,11 @@ def finish(run: RunFolder, outcome: dict[str, Any]) -> None:
     _remove(run.checkpoints.files)
 
 
+def files(run: RunFolder) -> list[Path]:
+    """What the run has written, or will."""
+    return [*_planned(run), *_prepared(run), *_trained(run), run.path / _LOCK]
+
+
 def _planned(run: RunFolder) -> list[Path]:
     return [run.model.description_file, run.config_file, *run.model.vocabulary_files]
 

@@ -62,9 +62,7 @@ class Records:
 
     def read(self) -> list[dict[str, Any]]:
         with reading(self.path):
-            content = self.path.read_bytes() if self.path.exists() else b""
-            *whole_lines, _being_written = content.split(b"\n")
-            return [{**json.loads(line)} for line in whole_lines]
+            return [{**json.loads(line)} for line in self._lines()]
 
     def write(self, records: Iterable[dict[str, Any]]) -> None:
         write_bytes(self.path, b"".join(map(_line, records)))
@@ -72,6 +70,11 @@ class Records:
     def append(self, record: dict[str, Any]) -> None:
         with writing(self.path.parent), self.path.open("ab") as file:
             file.write(_line(record))
+
+    def _lines(self) -> list[bytes]:
+        content = self.path.read_bytes() if self.path.exists() else b""
+        *whole_lines, _being_written = content.split(b"\n")
+        return whole_lines
 
 
 @dataclass(frozen=True)
