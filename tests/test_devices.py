@@ -1,11 +1,18 @@
-"""What happens when a device, a precision or a compiler lets us down. No GPU is needed."""
+"""What happens when a device, a platform or a compiler lets us down. No GPU is needed."""
 
+import importlib
+import os
+import sys
+
+import ctranslate2
 import pytest
 import torch
 
+import transformer_cli
 from tests.test_resume import crash_at, weights
-from transformer_cli import train
+from transformer_cli import Translator, device, train
 from transformer_cli.device import CPU
+from transformer_cli.evaluation import metrics
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training import job, optimizer, self_test, step
 
@@ -37,6 +44,51 @@ def test_a_device_that_fails_leaves_the_run_to_the_cpu(tiny_config, tmp_path, mo
     monkeypatch.setattr(job, "choose_device", lambda _: torch.device("meta"))  # it cannot compute
     assert weights(train(tiny_config, tmp_path / "run")) == expected
     assert "A trial step failed on meta" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("engine", "kind"), [("auto", "CTranslate2Engine"), ("torch", "TorchEngine")]
+)
+def test_a_card_without_kernels_leaves_translating_to_the_cpu(
+    toy_run, monkeypatch, caplog, engine, kind
+):
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(device, "choose_device", lambda: torch.device("meta"))
+    translator = Translator.load(toy_run, engine=engine)
+    assert type(translator.engine).__name__ == kind
+    assert translator.translate(["I want a beer."]) == ["Ich möchte ein Bier."]
+    assert caplog.text.count("PyTorch cannot compute on meta") == 1
+
+
+@pytest.mark.parametrize(
+    ("version", "chosen"), [("2.9.0", "cpu"), ("2.13.0", "cpu"), ("2.14.0", "mps")]
+)
+def test_apples_gpu_needs_a_torch_that_computes_rightly_on_it(monkeypatch, version, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(version))
+    assert device.choose_device().type == device.choose_device("mps").type == chosen
+
+
+@pytest.mark.parametrize(
+    ("platform", "added"), [("win32", {"KMP_DUPLICATE_LIB_OK": "TRUE"}), ("linux", {})]
+)
+def test_two_openmp_runtimes_are_allowed_on_windows_alone(monkeypatch, platform, added):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        patch.setattr(os, "environ", environment := {})
+        importlib.reload(transformer_cli)
+    assert environment == added
+
+
+@pytest.mark.parametrize(
+    ("text", "module"), [("これはペンです。", "MeCab"), ("이것은 펜입니다.", "mecab_ko")]
+)
+def test_mecab_without_its_dictionary_is_not_used(monkeypatch, text, module):
+    monkeypatch.setattr(metrics, "find_spec", lambda name: name == module)
+    scorer = metrics.Scorer([[text]])
+    assert scorer.scores([text]) == pytest.approx((100, 100))
+    assert "tok:char" in scorer.signatures()[0]
 
 
 class FailingBackward(torch.autograd.Function):

@@ -8,6 +8,8 @@ print(Translator.load(run).translate(["I want a beer."]))
 
 import importlib
 import logging
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 from transformer_cli.errors import ConfigError, InputError, RunError, TransformerError, UserError
@@ -39,6 +41,11 @@ _LAZY = {
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+# On Windows, torch and CTranslate2 each bring Intel's OpenMP, and the second to start would abort
+# the process. Two do no harm here, since each of our CTranslate2 workers keeps to one thread.
+if sys.platform == "win32":
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "TRUE")
 
 
 def __getattr__(name: str) -> Any:

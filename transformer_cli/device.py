@@ -1,14 +1,19 @@
 """Which device and precision this machine gets."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import torch
 
-from transformer_cli.errors import ConfigError
+from transformer_cli.errors import ConfigError, summary
 
 CPU = torch.device("cpu")
+# Earlier ones give wrong products and attention, by shapes and memory states that no trial covers.
+_TORCH_FOR_MPS = "2.14"
+
+log = logging.getLogger(__name__)
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -17,7 +22,21 @@ def choose_device(name: str = "auto") -> torch.device:
         name = next(kind for kind, found in present.items() if found)
     if not present[name]:
         raise ConfigError(f"training.device is {name}, but PyTorch finds no such device; use auto")
+    if name == "mps" and torch.__version__ < _TORCH_FOR_MPS:
+        log.warning(f"Using the CPU, since Apple's GPU needs PyTorch {_TORCH_FOR_MPS} or later.")
+        return CPU
     return torch.device(name)
+
+
+def working_device() -> torch.device:
+    """The best device that can compute. PyTorch also offers cards that it has no kernels for."""
+    device = choose_device()
+    try:
+        torch.ones(2, device=device).sum().item()
+    except RuntimeError as error:
+        log.warning(f"Using the CPU, since PyTorch cannot compute on {device}: {summary(error)}")
+        return CPU
+    return device
 
 
 def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:

@@ -21,10 +21,10 @@ def load_engine(model: ModelFolder, name: str, precision: str) -> Engine:
 
         return CTranslate2Engine(model, "int8" if precision == "auto" else precision)
 
-    from transformer_cli.device import choose_device, choose_dtype
+    from transformer_cli.device import choose_dtype, working_device
     from transformer_cli.engines.pytorch import TorchEngine
 
-    device = choose_device()
+    device = working_device()
     dtype = choose_dtype(device, precision)
     return TorchEngine(model.read_model().to(device), model.tokenizer.specials, dtype)
 
@@ -35,6 +35,6 @@ def _has_cuda() -> bool:
 
     if not ctranslate2.get_cuda_device_count():
         return False
-    import torch
+    from transformer_cli.device import working_device
 
-    return torch.cuda.is_available()
+    return working_device().type == "cuda"
