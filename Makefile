@@ -10,7 +10,7 @@ export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
 	test-documents test-gpu lint bench-train bench-quality bench-translate bench-reading \
-	bench-cleaning bench-spans bench-gpu
+	bench-cleaning bench-text bench-gpu
 
 install: $(INSTALLED)
 
@@ -64,8 +64,8 @@ lint: install
 bench-train bench-quality bench-translate bench-reading bench-cleaning: bench-%: install
 	$(BIN)/python -m benchmarks.$* "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" $(ARGS)
 
-bench-spans: install
-	$(BIN)/python -m benchmarks.spans "$(RUN)"
+bench-text: install
+	$(BIN)/python -m benchmarks.text "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" "$(RUN)" $(ARGS)
 
 bench-gpu: install
 	$(BIN)/python -m benchmarks.gpu $(ARGS)

@@ -1,12 +1,9 @@
 """How often an English-German model itself puts protected spans in their place."""
 
-import argparse
 import random
 import re
 from collections import Counter
-from pathlib import Path
 
-from benchmarks.results import print_table
 from transformer_cli import Translator
 
 N_SENTENCES = 500
@@ -64,28 +61,15 @@ def n_missing(spans: list[str], translation: str) -> int:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.spans", description=__doc__)
-    parser.add_argument("model", type=Path, help="a run folder")
-    model, draw = parser.parse_args().model, random.Random(0)
+def measure(translator: Translator) -> dict[str, str]:
+    draw = random.Random(0)
     cases = [generate(TEMPLATES[i % len(TEMPLATES)], draw) for i in range(N_SENTENCES)]
     sentences, wanted = zip(*cases, strict=True)
-    n_spans, rows = sum(map(len, wanted)), []
-    for engine in "ctranslate2", "torch":
-        translator = Translator.load(model, engine=engine)
-        found = [best for [best] in translator.n_best(sentences, 1, to="de", glossary=GLOSSARY)]
-        lost = sum(map(n_missing, wanted, (best.text for best in found)))
-        repaired = sum(best.repaired for best in found)
-        rows.append(
-            {
-                "Engine": engine,
-                "Spans": str(n_spans),
-                "Lost": str(lost),
-                "Placed by the model": f"{1 - repaired / n_spans:.1%}",
-            }
-        )
-    print_table(rows)
-
-
-if __name__ == "__main__":
-    main()
+    found = [best for [best] in translator.n_best(sentences, 1, to="de", glossary=GLOSSARY)]
+    n_spans, repaired = sum(map(len, wanted)), sum(best.repaired for best in found)
+    return {
+        f"Spans: lost, of {n_spans}": str(
+            sum(map(n_missing, wanted, (best.text for best in found)))
+        ),
+        "Spans: placed by the model": f"{1 - repaired / n_spans:.1%}",
+    }

@@ -74,6 +74,14 @@ def test_a_file_and_stdin_give_a_line_for_each_line(toy_run, tmp_path, cli):
     assert cli("translate", input=text, env={"TRANSFORMER_MODEL": str(toy_run)}).stdout == expected
 
 
+def test_warnings_are_given_for_each_line_and_counted(toy_run, tmp_path, cli):
+    (tmp_path / "in").write_text(f"{BEER}\nI see Kowalczyk.\n")
+    result = cli("translate", "--model", toy_run, "--input", tmp_path / "in", "--json")
+    first, second = (json.loads(line)["warnings"] for line in result.stdout.splitlines())
+    assert (first, second[0]) == ([], "copied: Kowalczyk")
+    assert result.stderr.splitlines()[-1].startswith("Translated 2 lines; warnings: 1 copied")
+
+
 def test_n_best_json_and_glossary(toy_run, tmp_path, cli):
     (tmp_path / "terms.tsv").write_text("de\ten\nPils\tbeer\n")
     record = json.loads(cli("translate", "--model", toy_run, "--n-best", 3, "--json", BEER).stdout)

@@ -68,7 +68,7 @@ def test_a_finished_run_serves_every_command(finished, tmp_path):
     train(finished / "config.yaml")
     assert contents(finished) == before
     assert evaluate(finished).bleu == pytest.approx(100)
-    assert read_histories([finished])[0].finished
+    assert read_histories([finished])[0].outcome["steps"] == 150
     export(find_model(finished), tmp_path / "exported")
     data = {"source": "en", "target": "de", "train": list(PAIRS.items())}
     tuned = train(

@@ -12,7 +12,7 @@ from transformer_cli.corpora.dataset import Dataset, append_examples
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import normalize
-from transformer_cli.text.spans import PLACEHOLDERS
+from transformer_cli.text.placeholders import PLACEHOLDERS
 from transformer_cli.text.tokenizer import MAX_TOKENS, SentencePieceTokenizer
 from transformer_cli.text.vocabulary import (
     END,

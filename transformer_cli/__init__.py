@@ -16,14 +16,18 @@ from transformer_cli.errors import ConfigError, InputError, RunError, Transforme
 
 if TYPE_CHECKING:
     from transformer_cli.evaluation.evaluate import Evaluation, compare, evaluate
+    from transformer_cli.text.segment import Segment, Span
     from transformer_cli.training.job import train
-    from transformer_cli.translation.translator import Translation, Translator
+    from transformer_cli.translation.result import Translation
+    from transformer_cli.translation.translator import Translator
 
 __all__ = [
     "ConfigError",
     "Evaluation",
     "InputError",
     "RunError",
+    "Segment",
+    "Span",
     "TransformerError",
     "Translation",
     "Translator",
@@ -36,7 +40,8 @@ __all__ = [
 _LAZY = {
     **dict.fromkeys(["Evaluation", "compare", "evaluate"], "evaluation.evaluate"),
     "train": "training.job",
-    "Translation": "translation.translator",
+    **dict.fromkeys(["Segment", "Span"], "text.segment"),
+    "Translation": "translation.result",
     "Translator": "translation.translator",
 }
 

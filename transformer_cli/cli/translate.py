@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import Annotated, TextIO
 
 from transformer_cli.cli import options
 from transformer_cli.cli.options import argument, option
@@ -17,9 +17,7 @@ from transformer_cli.errors import UserError
 from transformer_cli.storage.atomic import writing_text
 from transformer_cli.storage.streams import open_input, read_lines
 from transformer_cli.translation.chunks import chunked, with_pauses
-
-if TYPE_CHECKING:
-    from transformer_cli.translation.translator import Translation
+from transformer_cli.translation.result import Translation, WarningCount
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +64,15 @@ def translate(
         if sys.stderr.isatty() and not is_interactive:
             chunks = _with_bar(chunks, _count_lines(input_file, encoding))
 
-        numbers = count(1)
+        numbers, warnings = count(1), WarningCount()
         for chunk in translator.stream(
             chunks, search, source, to, options.terms(glossary, encoding)
         ):
             out.writelines(_formatted(next(numbers), *row, as_json, bool(n_best)) for row in chunk)
             out.flush()
+            warnings.add(found[0] for _, found in chunk)
+    if input_file or warnings.has_any:
+        log.info(warnings.describe() + " --json says where." * (warnings.has_any and not as_json))
 
 
 def _split(texts: list[str]) -> list[str]:
@@ -106,10 +107,13 @@ def _with_bar(chunks: Iterator[list[str]], total: int | None) -> Iterator[list[s
 
 
 def _formatted(
-    number: int, line: str, found: "list[Translation]", as_json: bool, all_of_them: bool
+    number: int, line: str, found: list[Translation], as_json: bool, all_of_them: bool
 ) -> str:
     if as_json:
-        records = [{"translation": t.text, "score": round(t.score, 4)} for t in found]
+        records = [
+            {"translation": t.text, "score": round(t.score, 4), "warnings": t.warnings}
+            for t in found
+        ]
         record = {"source": line, **records[0], **({"n_best": records} if all_of_them else {})}
         return json.dumps(record, ensure_ascii=False) + "\n"
     if all_of_them:

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from transformer_cli.config import DataConfig
 from transformer_cli.corpora.alignment import words
+from transformer_cli.corpora.masking import mask_pair
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair, as_input, normalize
-from transformer_cli.text.spans import (
+from transformer_cli.text.placeholders import (
     PLACEHOLDERS,
-    Span,
-    find_spans,
-    mask,
-    mask_pair,
+    Protected,
     shift_placeholders,
+    with_placeholders,
     without_overlaps,
 )
+from transformer_cli.text.word_statistics import WordStatistics
 
 _WITHOUT_STOP, _LONE_WORD, _WITH_PLACEHOLDERS = 0.015, 0.01, 0.05  # as shares of the pairs
 
@@ -37,7 +37,14 @@ class Example(NamedTuple):
 
 
 class Augmenter:
-    def __init__(self, config: DataConfig, lexicon: dict[str, str], seed: int) -> None:
+    def __init__(
+        self,
+        config: DataConfig,
+        lexicon: dict[str, str],
+        seed: int,
+        statistics: WordStatistics | None = None,
+    ) -> None:
+        self._statistics, self._forward = statistics, config.directions[0]
         self._config = config
         self._lexicon = lexicon
         self._random = random.Random(seed)
@@ -53,24 +60,26 @@ class Augmenter:
 
     def _augmented(self, pair: Pair) -> list[Pair]:
         """The pair itself and, now and then, a second one made from it."""
-        masked = mask_pair(*pair)
+        masked = mask_pair(*pair, self._forward, self._statistics)
         draw = self._random.random()
         if draw < _WITHOUT_STOP:  # headings, labels and chat have no final stop
             return [_without_stops(*masked)]
-        if draw >= _WITHOUT_STOP + _LONE_WORD + _WITH_PLACEHOLDERS or find_spans(pair[0]):
+        if draw >= _WITHOUT_STOP + _LONE_WORD + _WITH_PLACEHOLDERS or masked != pair:
             return [masked]
         aligned = self._aligned_words(*pair)
         if draw < _WITHOUT_STOP + _LONE_WORD:  # else a lone word gets an invented sentence
             return [masked, *((source.output, target.output) for source, target in aligned[:1])]
         return [masked, self._with_placeholders(*pair, aligned)]
 
-    def _aligned_words(self, source: str, target: str) -> list[tuple[Span, Span]]:
+    def _aligned_words(self, source: str, target: str) -> list[tuple[Protected, Protected]]:
         """Words that translate each other and occur once, in random order."""
         in_target = words(target)
+        # A word that is copied with its capital is a name, and placeholders mostly stand for those.
+        names = {word: word for word in in_target if word.istitle()}
         aligned = {
             _place(word, source): _place(counterpart, target)
             for word in words(source)
-            if (counterpart := self._lexicon.get(word, "")) in in_target
+            if (counterpart := names.get(word) or self._lexicon.get(word, "")) in in_target
             and source.count(word) == target.count(counterpart) == 1
         }
         free = without_overlaps(aligned.values())
@@ -80,13 +89,13 @@ class Augmenter:
         return self._random.sample(found, len(found))
 
     def _with_placeholders(
-        self, source: str, target: str, aligned: list[tuple[Span, Span]]
+        self, source: str, target: str, aligned: list[tuple[Protected, Protected]]
     ) -> Pair:
         """Hide words on both sides, or add a placeholder at one end, where emoji stand."""
         aligned = sorted(aligned[: self._random.choice([1, 2, 3, len(PLACEHOLDERS)])])
         source, target = (
-            mask(source, [a for a, _ in aligned]),
-            mask(target, [b for _, b in aligned]),
+            with_placeholders(source, [a for a, _ in aligned]),
+            with_placeholders(target, [b for _, b in aligned]),
         )
         n_hidden = len(aligned)
         if not aligned or (n_hidden < len(PLACEHOLDERS) and self._random.random() < 0.2):
@@ -113,16 +122,20 @@ class Augmenter:
             typed = typed.lower()
         if self._random.random() < 0.8:
             typed = _SKIPPED_PUNCTUATION.sub("", typed)
-        if (draw := self._random.random()) < 0.25:
-            typed = typed.translate(_SPELT_OUT)
-        elif draw < 0.8:
-            typed = _ACCENTS.sub("", unicodedata.normalize("NFD", typed)).replace("ß", "ss")
+        if (draw := self._random.random()) < 0.8:
+            typed = without_accents(typed)[draw >= 0.25]
         return normalize(typed) or sentence
 
 
-def _place(word: str, sentence: str) -> Span:
+def without_accents(text: str) -> tuple[str, str]:
+    """As typed on a keyboard that has none: ö as oe, and as o."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).replace("ß", "ss")
+    return text.translate(_SPELT_OUT), bare
+
+
+def _place(word: str, sentence: str) -> Protected:
     start = sentence.index(word)
-    return Span(start, start + len(word), word)
+    return Protected(start, start + len(word), word)
 
 
 def _without_stops(source: str, target: str) -> Pair:

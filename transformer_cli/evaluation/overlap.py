@@ -19,8 +19,8 @@ from transformer_cli.errors import RunError
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair, as_input
+from transformer_cli.text.placeholders import PLACEHOLDER, PLACEHOLDERS
 from transformer_cli.text.scripts import UNSPACED
-from transformer_cli.text.spans import PLACEHOLDER, PLACEHOLDERS
 
 _EXAMPLES_AT_ONCE = 20_000
 _BYTE = regex.compile("<0x([0-9A-F]{2})>")

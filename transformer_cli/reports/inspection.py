@@ -1,6 +1,5 @@
 """Follows one sentence through a trained model. Forward hooks watch, so the model needs no help."""
 
-import math
 import unicodedata
 from collections import Counter
 from contextlib import ExitStack
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from transformer_cli.engines import Search
+from transformer_cli.engines.alignment import attention_weights
 from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.errors import InputError
 from transformer_cli.model.attention import Heads
@@ -21,9 +21,9 @@ from transformer_cli.model.masks import padding_mask
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.model_folder import ModelFolder
-from transformer_cli.text.direction import Direction
-from transformer_cli.text.sentences import Sentence
-from transformer_cli.text.spans import PLACEHOLDERS, restore
+from transformer_cli.text.placeholders import PLACEHOLDERS
+from transformer_cli.text.postprocessing import as_written
+from transformer_cli.text.segment import Segment
 from transformer_cli.text.vocabulary import GLUE
 from transformer_cli.translation.translator import Translator
 
@@ -112,7 +112,10 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
     model, tokenizer, languages = folder.read_model(), folder.tokenizer, folder.languages
     translator = Translator(TorchEngine(model, tokenizer.specials), tokenizer, languages)
     direction = languages.direction(None, to, text)
-    sentence, source, n_parts = _first_sentence(translator, text, direction)
+    pipeline = translator.pipelines[direction]
+    if not (parts := pipeline.encoded_parts(Segment(text))):
+        raise InputError("the text has no words for the model to translate; give a sentence")
+    part, source = parts[0]
     limit = languages.max_length(len(source), direction)
     [[(written, *_)]] = translator.engine.translate([source], [limit], Search())
     target = [*written, tokenizer.specials.end][:limit]
@@ -122,16 +125,15 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
     logits = observer.watch(model, source, decoder_input)
 
     def side(language: str, text: str, ids: list[int], vocabulary: list[str]) -> Side:
-        restored, _ = restore(text, sentence.text, sentence.spans)
-        return Side(language, _legible(restored), ids, _pieces(vocabulary, ids))
+        return Side(language, _legible(text), ids, _pieces(vocabulary, ids))
 
-    [translation] = tokenizer.decode([written])
+    translation = pipeline.translate_part(part)
     uneven_batch = PackedBatch.from_lists([source, source[: len(source) // 2]])
     return Inspection(
         model=folder.home.resolve().name,
-        n_parts=n_parts,
+        n_parts=len(parts),
         is_cut_off=target[-1] != tokenizer.specials.end,
-        source=side(direction.source, sentence.text, source, tokenizer.source_pieces),
+        source=side(direction.source, as_written(part), source, tokenizer.source_pieces),
         target=side(direction.target, translation, target, tokenizer.target_pieces),
         decoder_input=_pieces(tokenizer.target_pieces, decoder_input),
         shapes=observer.shapes,
@@ -144,14 +146,6 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
             for probabilities, chosen in zip(logits.softmax(1), target, strict=True)
         ],
     )
-
-
-def attention_weights(heads: Heads, queries: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
-    """(B, H, T, S): the weights that the model's fused attention applies but does not return."""
-    keys, _ = keys_values.chunk(2, dim=-1)
-    queries, keys = heads.split(queries), heads.split(keys)
-    scores = queries @ keys.transpose(-2, -1) / math.sqrt(keys.size(-1))
-    return scores.masked_fill(~mask, -math.inf).softmax(-1)
 
 
 @dataclass
@@ -189,17 +183,6 @@ def _kind(module_name: str) -> Kind:
     if "cross_attention" in module_name:
         return "cross"
     return "encoder" if module_name.startswith("encoder") else "decoder"
-
-
-def _first_sentence(
-    translator: Translator, text: str, direction: Direction
-) -> tuple[Sentence, list[int], int]:
-    """With its ids, and the number of sentences."""
-    [segments], sources = translator.prepare([text], direction)
-    sentences = [segment for segment in segments if segment.needs_model]
-    if not sentences:
-        raise InputError("the text has no words for the model to translate; give a sentence")
-    return sentences[0], sources[sentences[0].text], len(sentences)
 
 
 def _candidates(probabilities: Tensor, chosen: int, vocabulary: list[str]) -> list[Candidate]:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 import regex
 
 from transformer_cli.text.normalize import normalize
+from transformer_cli.text.placeholders import Protected
 from transformer_cli.text.scripts import WORD_CHARACTER
-from transformer_cli.text.spans import Span
 
 _TERM_START = regex.compile(rf"{WORD_CHARACTER.pattern}+|\S")
+_IN_NUMBER = regex.compile(r"(?<=\d)[.,:]\d|(?<=\d[.,:])\d")
 _PLAIN = str.maketrans("\u00a0\u202f’", "  '")
 
 
@@ -26,7 +27,7 @@ class Glossary:
             if first := _TERM_START.match(term):
                 self._lengths[first[0].lower()].add(len(term))
 
-    def find(self, text: str) -> Iterator[Span]:
+    def find(self, text: str) -> Iterator[Protected]:
         text = text.translate(_PLAIN)
         for word in _TERM_START.finditer(text):
             for length in self._lengths.get(word[0].lower(), ()):
@@ -34,5 +35,6 @@ class Glossary:
                 term = text[start:end]
                 output = self._exact.get(term) or self._folded.get(term.lower())
                 mid_word = WORD_CHARACTER.match(term[-1]) and WORD_CHARACTER.match(text, end)
-                if output and len(term) == length and not mid_word:
-                    yield Span(start, end, output)
+                mid_number = any(_IN_NUMBER.match(text, place) for place in (start, end))
+                if output and len(term) == length and not (mid_word or mid_number):
+                    yield Protected(start, end, output)

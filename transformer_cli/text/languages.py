@@ -1,12 +1,13 @@
 """What a model knows of its languages besides its weights: directions, limits and statistics."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from transformer_cli.text.direction import Direction, matching
 from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.tokenizer import MAX_TOKENS
+from transformer_cli.text.word_statistics import WordStatistics
 
 _CHARACTERS_TO_TELL_LANGUAGE = 2000
 _ODDS_TO_WARN = 12.0
@@ -19,6 +20,7 @@ class Languages:
     length_ratios: dict[Direction, float]  # target tokens for each source token
     longest_source: int  # in tokens; the model has hardly seen a longer one
     identifier: LanguageIdentifier
+    words: dict[str, WordStatistics] = field(default_factory=dict)  # by language, where known
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
@@ -26,6 +28,10 @@ class Languages:
             {Direction(d["source"], d["target"]): d["length_ratio"] for d in record["directions"]},
             record["longest_source"],
             LanguageIdentifier(record["identifier"]),
+            {
+                name: WordStatistics.from_json(words)
+                for name, words in record.get("words", {}).items()
+            },
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -34,6 +40,7 @@ class Languages:
             "directions": [d._asdict() | {"length_ratio": ratio} for d, ratio in ratios],
             "longest_source": self.longest_source,
             "identifier": self.identifier.log_odds,
+            "words": {name: words.to_json() for name, words in self.words.items()},
         }
 
     @property

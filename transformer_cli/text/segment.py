@@ -1,6 +1,8 @@
 """A segment: text to translate, with marked spans. A translation comes back in the same form."""
 
-from collections.abc import Callable, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 OBJECT = "\ufffc"  # Unicode's stand-in for something that has no text, such as an image
@@ -13,6 +15,12 @@ class Span(NamedTuple):
     end: int  # a span is never empty
     wraps: bool = False
     payload: Any = None  # the caller's own; it comes back with the span
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
 
 
 class Node(NamedTuple):
@@ -42,6 +50,43 @@ class Segment(NamedTuple):
         """The whole of this segment inside one more span."""
         text, spans = self if self.text else Segment.kept("")
         return Segment(text, (Span(0, len(text), True, payload), *spans))
+
+    def with_spans(self, spans: Iterable[Span]) -> "Segment":
+        """With further spans, which must nest among the present ones."""
+        merged = sorted((*self.spans, *spans), key=lambda s: (s.start, -s.end, not s.wraps))
+        return Segment(self.text, tuple(merged))
+
+    def edited(self, edits: Sequence[Edit]) -> "Segment":
+        """With these changes, given in order. The spans follow their text."""
+        if not edits:
+            return self
+        ends = [0, *(edit.end for edit in edits)]
+        text = "".join(
+            self.text[end : e.start] + e.text for end, e in zip(ends, edits, strict=False)
+        )
+        shifts = [0, *accumulate(len(e.text) - (e.end - e.start) for e in edits)]
+
+        def moved(place: int) -> int:
+            done = bisect_right(ends, place, 1) - 1
+            if done < len(edits) and edits[done].start < place:
+                place = min(place, edits[done].start + len(edits[done].text))
+            return place + shifts[done]
+
+        spans = (Span(moved(s.start), moved(s.end), s.wraps, s.payload) for s in self.spans)
+        return Segment(text + self.text[ends[-1] :], tuple(spans))
+
+    def split(self, cuts: Iterable[int]) -> list["Segment"]:
+        """The parts between the cuts. A span that is cut overhangs each of its parts."""
+        edges = sorted({0, len(self.text), *cuts})
+        inside: list[list[Span]] = [[] for _ in edges[1:]]
+        for start, end, wraps, payload in self.spans:
+            first, last = bisect_right(edges, start) - 1, bisect_left(edges, end)
+            for i in range(max(0, first), min(last, len(inside))):
+                inside[i].append(Span(start - edges[i], end - edges[i], wraps, payload))
+        return [
+            Segment(self.text[start:end], tuple(spans))
+            for (start, end), spans in zip(pairwise(edges), inside, strict=True)
+        ]
 
     def tree(self) -> list[str | Node]:
         """The text and the spans in reading order, each span with what it holds."""

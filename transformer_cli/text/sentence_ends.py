@@ -15,7 +15,8 @@ _END = re.compile(
     )(?=\S)""",
     re.VERBOSE,
 )
-_WORD = re.compile(r"\W{0,9}(\w{0,40})")
+_WORD = re.compile(r"[^\w\ufdd0]{0,9}(\w{0,40})")
+_DOTTED = re.compile(r"(?<!\w)[^\W\d]\.[^\W\d]\Z")  # e.g, p.m, U.S
 _SHORT_NUMBER = re.compile(r"(?:^|[ (])\d{1,3}\Z")
 _GERMAN_SENTENCE_START = re.compile(
     r"ich|du|er|sie|es|wir|ihr|man|der|die|das|de[mn]|dies(?:e[mnrs]?)?|[dkms]?ein(?:e[mnrs]?)?|und|aber|"
@@ -25,14 +26,14 @@ _GERMAN_SENTENCE_START = re.compile(
 
 def sentence_starts(text: str, language: str) -> Iterator[int]:
     """The offset of each sentence but the first."""
+    uses_capitals = not text.islower() and not text.lstrip()[:1].islower()
     for end in _END.finditer(text):
         following = _WORD.match(text, end.end())
-        if not _continues(
-            text[max(0, end.start() - 40) : end.start()],
-            end,
+        word, before = (
             following[1] if following else "",
-            language,
-        ):
+            text[max(0, end.start() - 40) : end.start()],
+        )
+        if not (uses_capitals and word.islower()) and not _continues(before, end, word, language):
             yield end.end()
 
 
@@ -43,6 +44,8 @@ def _continues(before: str, end: re.Match[str], word: str, language: str) -> boo
         return True
     if end["stop"] != "." or end["closers"]:
         return False
+    if _DOTTED.search(before) or (word[:1].isdigit() and before[-1:].isalpha()):  # approx. 20
+        return True
     code = language_code(language)
     if _SHORT_NUMBER.search(before):  # an ordinal, in many languages: im 19. Jahrhundert
         is_noun = code == "de" and not _GERMAN_SENTENCE_START.fullmatch(word.lower())

@@ -12,7 +12,7 @@ import sentencepiece
 
 from transformer_cli.errors import ConfigError
 from transformer_cli.text.normalize import normalize
-from transformer_cli.text.spans import PLACEHOLDERS
+from transformer_cli.text.placeholders import PLACEHOLDERS
 
 if TYPE_CHECKING:
     from transformer_cli.config import VocabConfig

@@ -14,6 +14,7 @@ from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.language_names import language_code
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
+from transformer_cli.text.word_statistics import WordStatistics
 
 _RETENTION = 0.5
 _ANCHOR_PULL = 20.0
@@ -58,6 +59,17 @@ def inherit_languages(measured: Languages, data: DataConfig, parent: ModelFolder
         length_ratios=measured.length_ratios | {d: max(a, b) for (d, a), b in ratios},
         identifier=LanguageIdentifier(dict(log_odds)),
     )
+
+
+def inherit_words(
+    counted: dict[str, WordStatistics], data: DataConfig, parent: ModelFolder
+) -> dict[str, WordStatistics]:
+    """A small corpus alone would call most of what the parent knows rare."""
+    if not _has_languages_of(data, parent):
+        return counted
+    theirs = map(parent.languages.words.get, parent.languages.directions[0])
+    both = zip(data.directions[0], theirs, strict=True)
+    return {language: words.merged(counted[language]) for language, words in both if words}
 
 
 def add_replay(

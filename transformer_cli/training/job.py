@@ -128,7 +128,7 @@ def _build_loop(
     parts = zip(corpus.sizes, (part.weight for part in plan.data.train), strict=True)
     sampler = Sampler(dataset, [*parts, corpus.replayed], config.batch_tokens, config.seed)
     engine = TorchEngine(model, tokenizer.specials, dtype)
-    validator = Validator(run, Translator(engine, tokenizer, run.model.languages))
+    validator = Validator(run, Translator(engine, tokenizer, run.model.languages, cut_loops=False))
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")
     log.info(
         f"Training on {describe(ranks.device, dtype)}"

@@ -12,6 +12,7 @@ from transformer_cli.corpora.alignment import build_lexicon
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset, append_examples
 from transformer_cli.corpora.side_order import SideOrder
+from transformer_cli.corpora.statistics import count_words
 from transformer_cli.corpora.training_text import TrainingText, read_training_text
 from transformer_cli.errors import ConfigError, InputError, RunError
 from transformer_cli.storage import run_life
@@ -21,7 +22,13 @@ from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.languages import Languages
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import Vocabulary
-from transformer_cli.training.fine_tuning import add_replay, inherit_languages, inherit_settings
+from transformer_cli.text.word_statistics import WordStatistics
+from transformer_cli.training.fine_tuning import (
+    add_replay,
+    inherit_languages,
+    inherit_settings,
+    inherit_words,
+)
 from transformer_cli.training.recipe import Recipe, layer_weights
 from transformer_cli.training.request import describe_inputs, record_request
 
@@ -70,7 +77,10 @@ def prepare(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared:
         vocab, stride = recipe.vocabulary(text.size), recipe.stride(text.size)
         if stride > 1:
             log.info(f"The time allows only a part of the corpus; using one pair in {stride}.")
-        augmenter = Augmenter(data, build_lexicon(text.sample(_LEXICON_CHARACTERS)), seed)
+        words = count_words(text.sample(_VOCABULARY_CHARACTERS), data)
+        words = inherit_words(words, data, parent) if parent else words
+        lexicon = build_lexicon(text.sample(_LEXICON_CHARACTERS))
+        augmenter = Augmenter(data, lexicon, seed, words.get(data.source))
         if recipe.parent:
             source, target = recipe.parent.tokenizer.source, recipe.parent.tokenizer.target
         else:
@@ -87,7 +97,7 @@ def prepare(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared:
     run.valid.write(text.valid)
     run.test.write(text.test)
     longest = int(np.quantile(Dataset(run, tokenizer).lengths[:, 0], 0.999))
-    languages, replayed = _measure_languages(data, text, tokenizer, longest), (0, 0.0)
+    languages, replayed = _measure_languages(data, text, tokenizer, longest, words), (0, 0.0)
     parts = [(size, corpus.weight) for size, corpus in zip(sizes, data.train, strict=True)]
     if recipe.parent:
         languages = inherit_languages(languages, data, recipe.parent)
@@ -135,7 +145,11 @@ def _learn_vocabularies(
 
 
 def _measure_languages(
-    data: DataConfig, text: TrainingText, tokenizer: SentencePieceTokenizer, longest: int
+    data: DataConfig,
+    text: TrainingText,
+    tokenizer: SentencePieceTokenizer,
+    longest: int,
+    words: dict[str, WordStatistics],
 ) -> Languages:
     sources, targets = (
         " ".join(side) for side in zip(*text.sample(_STATISTICS_CHARACTERS), strict=True)
@@ -145,6 +159,7 @@ def _measure_languages(
         dict(zip(data.directions, (round(ratio, 3), round(1 / ratio, 3)), strict=False)),
         longest_source=max(32, longest),
         identifier=LanguageIdentifier.learn({data.source: sources, data.target: targets}),
+        words=words,
     )
 
 

@@ -1,0 +1,187 @@
+"""Segments to translations: preprocess, generate, restore, and try again where that fails."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+
+from transformer_cli.engines import Search
+from transformer_cli.text.glossary import Glossary
+from transformer_cli.text.marks import unmarked
+from transformer_cli.text.placeholders import PLACEHOLDER, PLACEHOLDERS
+from transformer_cli.text.postprocessing import as_written, passed_through, restore
+from transformer_cli.text.preprocessing import Preprocessor, Sentence
+from transformer_cli.text.scripts import LETTER
+from transformer_cli.text.segment import Segment
+from transformer_cli.text.sentences import halves, joined
+from transformer_cli.translation.generation import Generator, Output
+from transformer_cli.translation.result import Translation
+
+_STOP = re.compile(r"[.!?。！？]\W{0,3}\Z")
+
+_Outputs = dict[str, list[Output]]  # by the text that the model was given
+
+
+@dataclass(slots=True)
+class _Result:
+    segment: Segment
+    score: float | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Part:
+    """A stretch of a segment. It is translated whole, or else through smaller parts."""
+
+    source: Segment
+    continues: bool = False  # something follows it, so the model must not add a final stop
+    resumes: bool = False  # it starts in mid-sentence, so the model must not add a capital
+    results: list[_Result] = field(default_factory=list)
+    children: "list[_Part]" = field(default_factory=list)
+
+    def divide(self, parts: list[Segment]) -> "list[_Part]":
+        """Returns the new parts that need the model."""
+        last = max((i for i, part in enumerate(parts) if not part.text.isspace()), default=0)
+        is_under_way = self.resumes
+        for i, part in enumerate(parts):
+            letter = LETTER.search(part.text)
+            resumes = bool(is_under_way and letter and letter[0].islower())
+            self.children.append(_Part(part, self.continues or i < last, resumes))
+            if not part.text.isspace():
+                is_under_way = not _STOP.search(part.text) and (is_under_way or bool(letter))
+        return [child for child in self.children if LETTER.search(child.source.text)]
+
+    def leaves(self) -> "Iterator[_Part]":
+        for child in self.children:
+            yield from child.leaves() if child.children else [child]
+
+
+class Pipeline:
+    def __init__(self, preprocessor: Preprocessor, generator: Generator) -> None:
+        self._preprocessor, self._generator = preprocessor, generator
+
+    def translate(
+        self, segments: Sequence[Segment], search: Search, glossary: Glossary | None, as_typed: bool
+    ) -> list[list[Translation]]:
+        """`as_typed` lets the model add the final stop that people leave out when they type."""
+        preprocessor = self._preprocessor
+        roots = {
+            i: _Part(segment, continues=not as_typed)
+            for i, segment in enumerate(segments)
+            if segment.spans
+            or glossary
+            or not preprocessor.is_simple(segment.text)
+            or (not as_typed and segment.text[-1] not in ".?!")
+        }
+        simple = {i: segment.text for i, segment in enumerate(segments) if i not in roots}
+        parts = [
+            p for r in roots.values() for p in r.divide(preprocessor.parts(r.source, glossary))
+        ]
+        sentences, outputs = [preprocessor.sentence(part.source) for part in parts], _Outputs()
+        self._generate([*sentences, *map(Sentence, simple.values())], search, outputs)
+        parts = self._restore(parts, sentences, outputs)
+        for i, text in simple.items():
+            if text not in outputs or not all(map(_is_sound, outputs[text])):
+                roots[i] = _Part(segments[i])
+                parts += roots[i].divide([segments[i]])
+        self._translate_all(parts, search, outputs)
+        return [
+            _assembled(roots[i])
+            if i in roots
+            else [Translation(o.text, o.score, 0, []) for o in outputs[s.text]]
+            for i, s in enumerate(segments)
+        ]
+
+    def encoded_parts(self, segment: Segment) -> list[tuple[Segment, list[int]]]:
+        """For `inspect`: each part that the model is first given, with its ids."""
+        pending, found = _Part(segment).divide(self._preprocessor.parts(segment)), []
+        while pending:
+            text = self._preprocessor.sentence((part := pending.pop(0)).source).text
+            if ids := self._generator.encode([text]).get(text):
+                found.append((part.source, ids))
+            else:
+                pending[:0] = part.divide(halves(part.source))
+        return found
+
+    def translate_part(self, part: Segment) -> str:
+        root = _Part(part)
+        self._translate_all(root.divide([part]), Search(), {})
+        return _assembled(root)[0].text
+
+    def _translate_all(self, parts: list[_Part], search: Search, outputs: _Outputs) -> None:
+        while parts:
+            sentences = [self._preprocessor.sentence(part.source) for part in parts]
+            self._generate(sentences, search, outputs)
+            parts = self._restore(parts, sentences, outputs)
+
+    def _generate(self, sentences: list[Sentence], search: Search, outputs: _Outputs) -> None:
+        """Add to `outputs` what it lacks. A sentence that is too long gets none."""
+        aligned = {sentence.text for sentence in sentences if sentence.needs_alignment}
+        texts = dict.fromkeys(
+            s.text for s in sentences if s.text in aligned or s.text not in outputs
+        )
+        sources = self._generator.encode([*texts])
+        for attention in False, True:
+            some = {text: ids for text, ids in sources.items() if (text in aligned) == attention}
+            outputs |= self._generator.generate(some, replace(search, attention=attention))
+
+    def _restore(
+        self, parts: list[_Part], sentences: list[Sentence], outputs: _Outputs
+    ) -> list[_Part]:
+        """Returns the smaller parts that take the place of those which failed."""
+        retries = []
+        for part, sentence in zip(parts, sentences, strict=True):
+            if sentence.text not in outputs:
+                retries += part.divide(halves(part.source))
+                continue
+            results = [self._restored(part, sentence, output) for output in outputs[sentence.text]]
+            if results[0]:
+                part.results = list(filter(None, results))
+            else:
+                retries += part.divide(self._preprocessor.stricter(part.source))
+        return retries
+
+    def _restored(self, part: _Part, sentence: Sentence, output: Output) -> _Result | None:
+        if not output.text.strip(PLACEHOLDERS + " "):
+            return _Result(
+                passed_through(part.source),
+                output.score,
+                [f"untranslated: {as_written(part.source)}"],
+            )
+        language = self._generator.direction.target
+        text = (
+            self._generator.without_needless_capital(output.text) if part.resumes else output.text
+        )
+        restored = restore(sentence, text, output.alignment, language, part.continues)
+        if restored is None:
+            return None
+        kept = (span.payload for span in sentence.spans if not span.wraps)
+        warnings = [f"copied: {mark.output.text}" for mark in kept if mark.kind == "word"]
+        warnings += (f"repaired: {mark.output.text}" for mark in restored.repaired)
+        for kind, applies in ("loop cut", output.had_loop), ("far too short", output.is_short):
+            warnings += [f"{kind}: {as_written(part.source)}"] if applies else []
+        return _Result(restored.segment, output.score, warnings)
+
+
+def _is_sound(output: Output) -> bool:
+    return not (
+        output.had_loop or output.is_short or PLACEHOLDER.search(output.text) or not output.text
+    )
+
+
+def _assembled(root: _Part) -> list[Translation]:
+    leaves = list(root.leaves())
+    translations = []
+    for rank in range(min((len(leaf.results) for leaf in leaves if leaf.results), default=1)):
+        results = [
+            leaf.results[rank] if leaf.results else _Result(passed_through(leaf.source))
+            for leaf in leaves
+        ]
+        text, spans = unmarked(
+            joined([leaf.source for leaf in leaves], [r.segment for r in results])
+        )
+        scores = [result.score for result in results if result.score is not None]
+        warnings = [warning for result in results for warning in result.warnings]
+        n_repaired = sum(warning.startswith("repaired") for warning in warnings)
+        translations.append(Translation(text, fmean(scores or [0.0]), n_repaired, warnings, spans))
+    return translations
