@@ -173,7 +173,7 @@ def _with_neighbours_joined(spans: list[Protected], text: str) -> list[Protected
     """One placeholder for a name of several words, and for a number with its unit."""
     joined: list[Protected] = []
     for span in spans:
-        last = joined[-1] if joined and span.kind == "word" else None
+        last = joined[-1] if joined and (span.kind == "word" or span.output == "&") else None
         gap = text[last.end : span.start] if last else None
         is_unit = last and last.kind == "number" and (not gap or is_unit_like(span.output))
         if last and gap in ("", " ", "-") and (last.kind == "word" or is_unit):

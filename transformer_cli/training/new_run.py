@@ -35,6 +35,7 @@ from transformer_cli.training.request import describe_inputs, record_request
 _VOCABULARY_CHARACTERS = 12_000_000
 _LEXICON_CHARACTERS = 700_000
 _STATISTICS_CHARACTERS = 200_000
+_LEAST_LENGTH_LIMIT = 24  # tokens; a small corpus says little about what a model can take
 
 log = logging.getLogger(__name__)
 
@@ -157,7 +158,7 @@ def _measure_languages(
     ratio = len([*tokenizer.target.encode(targets)]) / len([*tokenizer.source.encode(sources)])
     return Languages(
         dict(zip(data.directions, (round(ratio, 3), round(1 / ratio, 3)), strict=False)),
-        longest_source=max(32, longest),
+        longest_source=max(_LEAST_LENGTH_LIMIT, longest),
         identifier=LanguageIdentifier.learn({data.source: sources, data.target: targets}),
         words=words,
     )

@@ -37,10 +37,10 @@ class Generator:
     direction: Direction
     cut_loops: bool
 
-    def encode(self, texts: Sequence[str]) -> dict[str, list[int]]:
+    def encode(self, texts: Sequence[str], share_of_limit: float = 1.0) -> dict[str, list[int]]:
         """Those of the texts that are short enough for the model, with their ids."""
         empty, *encoded = self.tokenizer.encode_sources(["", *texts], self.direction)
-        limit = self.languages.longest_source + len(empty)
+        limit = share_of_limit * self.languages.longest_source + len(empty)
         pairs = zip(texts, encoded, strict=True)
         return {text: ids for text, ids in pairs if len(ids) <= limit or len(text) == 1}
 

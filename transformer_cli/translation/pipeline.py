@@ -17,6 +17,7 @@ from transformer_cli.text.sentences import halves, joined
 from transformer_cli.translation.generation import Generator, Output
 from transformer_cli.translation.result import Translation
 
+_SHARE_OF_LIMIT_AFTER_DIVIDING = 2 / 3
 _STOP = re.compile(r"[.!?。！？]\W{0,3}\Z")
 
 _Outputs = dict[str, list[Output]]  # by the text that the model was given
@@ -100,7 +101,7 @@ class Pipeline:
             if ids := self._generator.encode([text]).get(text):
                 found.append((part.source, ids))
             else:
-                pending[:0] = part.divide(halves(part.source))
+                pending[:0] = part.divide(self._shortened(part.source))
         return found
 
     def translate_part(self, part: Segment) -> str:
@@ -132,7 +133,7 @@ class Pipeline:
         retries = []
         for part, sentence in zip(parts, sentences, strict=True):
             if sentence.text not in outputs:
-                retries += part.divide(halves(part.source))
+                retries += part.divide(self._shortened(part.source))
                 continue
             results = [self._restored(part, sentence, output) for output in outputs[sentence.text]]
             if results[0]:
@@ -140,6 +141,15 @@ class Pipeline:
             else:
                 retries += part.divide(self._preprocessor.stricter(part.source))
         return retries
+
+    def _shortened(self, part: Segment) -> list[Segment]:
+        """Text this long is unlike the corpus, so it fares best in parts well below the limit."""
+        parts = []
+        for half in halves(part):
+            text = self._preprocessor.sentence(half).text if LETTER.search(half.text) else ""
+            fits = self._generator.encode([text], _SHARE_OF_LIMIT_AFTER_DIVIDING)
+            parts += [half] if fits else self._shortened(half)
+        return parts
 
     def _restored(self, part: _Part, sentence: Sentence, output: Output) -> _Result | None:
         if not output.text.strip(PLACEHOLDERS + " "):
