@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from transformer_cli.config import Config, file_name, is_url
 from transformer_cli.errors import RunError
 from transformer_cli.evaluation.overlap import find_overlap
-from transformer_cli.evaluation.validation_set import validation_pairs
+from transformer_cli.evaluation.validation_set import thinned
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.normalize import Pair
 
@@ -66,14 +66,15 @@ def read_histories(folders: list[Path]) -> list[History]:
 
 
 def _read(run: RunFolder, name: str, config: Config, settings: dict[str, Any]) -> History:
-    scored = validation_pairs(run)
+    model, valid = run.model, run.valid.read()
+    scored, _ = thinned(valid, model.tokenizer, model.languages.directions)
     return History(
         name,
         config,
         settings,
-        vocabulary=tuple(run.model.tokenizer.target_pieces),
+        vocabulary=tuple(model.tokenizer.target_pieces),
         corpus=run.corpus.read() or {},
-        valid=tuple(run.valid.read()),
+        valid=tuple(valid),
         scored=tuple(scored),
         n_trained_on=len(find_overlap(run.path, scored, config.data.directions[0]).rows),
         metrics=run.metrics.read(),

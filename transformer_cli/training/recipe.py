@@ -11,8 +11,8 @@ from transformer_cli.config import Config, ModelConfig, Section, TrainingConfig,
 from transformer_cli.corpora.dataset import CorpusRecord
 from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.errors import ConfigError
+from transformer_cli.evaluation.validation_set import MAX_TOKENS as VALIDATION_TOKENS
 from transformer_cli.storage.model_folder import ModelFolder
-from transformer_cli.training.validation import MAX_TOKENS as VALIDATION_TOKENS
 
 _DEFAULT_STEPS = 2000
 _MAX_EPOCHS = 200

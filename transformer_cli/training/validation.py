@@ -5,12 +5,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from transformer_cli.evaluation.metrics import Scorer, perplexity
+from transformer_cli.evaluation.validation_set import MAX_TOKENS, thinned
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair
 from transformer_cli.translation.translator import Translator
 
-MAX_TOKENS = 8000  # of a larger validation set, an even spread of about this many is used
 _N_SAMPLES = 2
 
 
@@ -53,15 +53,11 @@ class Validator:
         )
 
     def _thinned(self, pairs: list[Pair], max_tokens: int) -> dict[Direction, list[Pair]]:
-        if not (pairs := list(filter(all, pairs))):
-            return {}
         tokenizer, directions = self._translator.tokenizer, self._translator.languages.directions
-        targets = tokenizer.encode_targets([target for _, target in pairs], directions[0])
-        n_tokens = len(directions) * sum(map(len, targets))
-        stride = max(1, round(n_tokens / max_tokens))
-        self.n_tokens += n_tokens // stride
-        both_ways = pairs[::stride], [(target, source) for source, target in pairs[::stride]]
-        return dict(zip(directions, both_ways, strict=False))
+        pairs, n_tokens = thinned(pairs, tokenizer, directions, max_tokens)
+        self.n_tokens += n_tokens
+        both_ways = pairs, [(target, source) for source, target in pairs]
+        return dict(zip(directions, both_ways, strict=False)) if pairs else {}
 
     def _one_way(self, step: int, direction: Direction, pairs: list[Pair]) -> Validation:
         sources, references = zip(*pairs, strict=True)
