@@ -10,7 +10,7 @@ export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
 	test-documents test-gpu lint bench-train bench-quality bench-translate bench-reading \
-	bench-cleaning bench-text bench-gpu
+	bench-cleaning bench-serve bench-text bench-gpu
 
 install: $(INSTALLED)
 
@@ -61,7 +61,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 # DATA holds the corpora that docs/benchmarks.md lists.
-bench-train bench-quality bench-translate bench-reading bench-cleaning: bench-%: install
+bench-train bench-quality bench-translate bench-reading bench-cleaning bench-serve: bench-%: install
 	$(BIN)/python -m benchmarks.$* "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" $(ARGS)
 
 bench-text: install

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from transformer_cli.cli import corpus, evaluate, export, inspect, report, train, translate
+from transformer_cli.cli import corpus, evaluate, export, inspect, report, serve, train, translate
 from transformer_cli.cli.console import show_log
 from transformer_cli.cli.process import tune_process
 from transformer_cli.errors import TransformerError, UserError
@@ -40,6 +40,7 @@ app = typer.Typer(
 )
 app.command()(train.train)
 app.command()(translate.translate)
+app.command()(serve.serve)
 app.command()(evaluate.evaluate)
 app.command()(corpus.corpus)
 app.command()(inspect.inspect)

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-_templates = Environment(
-    loader=PackageLoader("transformer_cli.reports", "web"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
-def render(template: str, **values: Any) -> str:
-    return _templates.get_template(template).render(values)
+def render(template: str, package: str = __package__, **values: Any) -> str:
+    """Another package's template can build on ours."""
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(name, "web") for name in (package, __package__)]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(template).render(values)

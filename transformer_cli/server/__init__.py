@@ -1,0 +1,1 @@
+"""HTTP in, translations out, by LibreTranslate's API. Start at app.py."""
