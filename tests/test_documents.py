@@ -192,6 +192,8 @@ def test_no_entity_is_expanded_and_no_file_is_read(tmp_path):
         "&nbsp;",
         "<br/>",
         "<file>",
+        "<code>a b</code>",
+        "&lt;meta name='a'&gt;",
         "%#@files@",
     ],
 )
@@ -332,6 +334,15 @@ def test_a_long_pause_ends_a_sentence():
         "Chapter one",
         "It rained.",
     ]
+
+
+def test_a_capital_starts_a_sentence_only_on_a_word_that_needs_none():
+    text = srt("We saw the ship", "The wind blew for", "Anna.")
+    assert sent(text, "srt") == ["We saw the ship", "The wind blew for Anna."]
+
+
+def test_a_line_that_ends_a_sentence_still_does():
+    assert translated(srt("I do not think so.\nYou?"), "srt") == srt("I DO NOT THINK SO.\nYOU?")
 
 
 def test_a_cue_that_outgrows_its_line_gets_a_second():

@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any
 from transformer_cli.errors import ConfigError, InputError, RunError, TransformerError, UserError
 
 if TYPE_CHECKING:
+    from transformer_cli.documents.document import TranslatedDocument
     from transformer_cli.evaluation.evaluate import Evaluation, compare, evaluate
     from transformer_cli.text.segment import Segment, Span
     from transformer_cli.training.job import train
+    from transformer_cli.translation.documents import translate_document, translate_file
     from transformer_cli.translation.result import Translation
     from transformer_cli.translation.translator import Translator
 
@@ -29,16 +31,21 @@ __all__ = [
     "Segment",
     "Span",
     "TransformerError",
+    "TranslatedDocument",
     "Translation",
     "Translator",
     "UserError",
     "compare",
     "evaluate",
     "train",
+    "translate_document",
+    "translate_file",
 ]
 
 _LAZY = {
     **dict.fromkeys(["Evaluation", "compare", "evaluate"], "evaluation.evaluate"),
+    **dict.fromkeys(["translate_document", "translate_file"], "translation.documents"),
+    "TranslatedDocument": "documents.document",
     "train": "training.job",
     **dict.fromkeys(["Segment", "Span"], "text.segment"),
     "Translation": "translation.result",

@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,13 +27,15 @@ WORD_TIME = re.compile(r"<(?:\d+:)?\d\d:\d\d\.\d{3}>")  # for karaoke
 
 _MARKUP = re.compile(
     r"""( </?[A-Za-z][^<>\n]*+> | \{\\[^{}]*+\} | [♪♫]++
-        | (?:^|(?<=[>}]))(?:[-–—](?!\d)|>>|&gt;&gt;)[ ]*+ | \n(?=[-–—<♪♫{\[(]|>>|&gt;) )""",
+        | (?:^|(?<=[>}]))(?:[-–—](?!\d)|>>|&gt;&gt;)[ ]*+
+        | \n(?=[-–—<♪♫{\[(]|>>|&gt;) | (?<=[.!?…。！？])\n )""",
     re.VERBOSE | re.MULTILINE,
 )
 _TAG_NAME = re.compile(r"</?(\w+)")
 _VOICE = re.compile(r"<v[ .][^<>]*>")
 _NEW_SPEAKER = re.compile(r"[-–—]|>>|&gt;")
 _ENDING = re.compile(r"""(?:[.!?…。！？؟।։።]["'”’»«“」』]*|[\])])\Z""")
+_WORD = re.compile(r"\w{2,}")
 _DOTS = ("...", "…")
 _MAX_PAUSE = 3.0  # seconds, inside a sentence
 _MAX_FRAGMENTS = 8  # automatic captions have no punctuation
@@ -47,7 +50,7 @@ class Fragment:
     end_time: float
     starts_sentence: bool
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "".join(token.text for token in self.tokens)
 
@@ -84,27 +87,33 @@ def divided_cues(source: Source, language: str) -> Iterator[tuple[Cue, list[Run 
 
 
 def sentences(parts: Iterable[Run | str | Draft], language: str) -> Iterator[list[Fragment]]:
-    sentence: list[Fragment] = []
-    for fragment in (f for part in parts if isinstance(part, Run) for f in part.fragments):
-        if sentence and (
-            len(sentence) == _MAX_FRAGMENTS or not _continues(sentence[-1], fragment, language)
-        ):
-            yield sentence
-            sentence = []
-        sentence.append(fragment)
-    if sentence:
-        yield sentence
+    fragments = [fragment for part in parts if isinstance(part, Run) for fragment in part.fragments]
+    words = set(_WORD.findall(" ".join(fragment.text for fragment in fragments)))
+    start = 0
+    for end, (first, second) in enumerate(pairwise(fragments), 1):
+        if end - start == _MAX_FRAGMENTS or not _continues(first, second, language, words):
+            yield fragments[start:end]
+            start = end
+    if fragments:
+        yield fragments[start:]
 
 
-def _continues(first: Fragment, second: Fragment, language: str) -> bool:
+def _continues(first: Fragment, second: Fragment, language: str, words: set[str]) -> bool:
     before, after = first.text, second.text
     if second.starts_sentence or abs(second.start_time - first.end_time) > _MAX_PAUSE:
         return False
     if before.endswith(_DOTS):
-        return after.startswith(_DOTS) or after[0].islower()
+        return after.startswith(_DOTS) or after[:1].islower()
     if before.endswith("."):  # perhaps an abbreviation
         before = before[-40:]
         return len(before) + 1 not in sentence_starts(f"{before} {after[:40]}", language)
+    if (
+        before[-1:].isalpha()
+        and (word := _WORD.match(after))
+        and word[0].istitle()
+        and word[0].lower() in words
+    ):
+        return False  # the file has this word in lower case too, so the capital starts a sentence
     return not _ENDING.search(before[-5:]) and not after.startswith(("[", "("))
 
 

@@ -36,7 +36,9 @@ class Job:
         return passage
 
     def warn(self, text: str, warning: str) -> None:
-        """The warning follows enough of the text to find it by."""
+        """The warning follows enough of the text to find it by, unless it quotes that itself."""
         words = " ".join(text.replace(OBJECT, " ").split())
         excerpt = words[:_QUOTED_CHARACTERS] + "…" * (len(words) > _QUOTED_CHARACTERS)
-        self.warnings.append(f"'{excerpt}': {warning}")
+        quoted = warning.partition(": ")[2]
+        is_findable = quoted == words or len(quoted) > _QUOTED_CHARACTERS / 2
+        self.warnings.append(warning if is_findable else f"'{excerpt}': {warning}")

@@ -17,6 +17,7 @@ STAND_IN = re.compile("\x01([0-9]{1,9})\x02")
 _CONVERSION = r"(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:(?:hh?|ll?|[Ljqzt])(?=[diouxXfgeEGsc]))?[A-Za-z@]"
 _CODES = rf"""
     (?P<stand_in> \x01[0-9]{{1,9}}\x02 )
+  | <(?P<verbatim>code|kbd|samp|tt|var)> [^<>]*+ </(?P=verbatim)> | &lt;/?[A-Za-z][^&<>]*+&gt;
   | (?P<tag> <(?P<end>/)? (?P<name>[A-Za-z][\w:.-]*+|\d++) (?:\s[^<>]*+|/)? > )
   | (?P<alternative> \| )                                       # vue-i18n's and Symfony's plurals
   | (?P<percent> %% )
@@ -31,6 +32,7 @@ _CODES = rf"""
 _HINT = re.compile(rf"[<|%{{$@:&{UNWRITABLE}]")
 _CODE = re.compile(_CODES.replace("FLAG", ""), re.VERBOSE)
 _CODE_IN_FORMAT = re.compile(_CODES.replace("FLAG", " "), re.VERBOSE)  # elsewhere: `5% of`
+_OPENERS = re.compile(r"(?<!%)<|&lt;")
 _END_TAG = re.compile(r"</([\w:.-]+)")
 _HARD_WRAP = re.compile(r"(\n(?<=[^\n]{50}[\w,]\n) *+(?=[a-z]))")
 _SYNTAX = re.compile(r"[{}<>|@%]")
@@ -49,7 +51,7 @@ def placeholders(text: str, is_format: bool = False) -> list[str]:
 
 def is_positional(text: str) -> bool:
     return "%" in text and any(
-        code["printf"] and not code["key"] for code in _CODE.finditer(text.replace("<", " "))
+        code["printf"] and not code["key"] for code in _CODE.finditer(_OPENERS.sub(" ", text))
     )
 
 
@@ -111,7 +113,12 @@ def _tokens(text: str, markup: Sequence[Token], is_format: bool) -> Iterator[Tok
             elif code["alternative"]:
                 yield Token(BREAK, code[0])
             else:
-                yield Token(KEPT, code[0], code[0], "", bool(code["printf"] and not code["key"]))
+                shown = (
+                    code[0][code[0].index(">") + 1 : code[0].rindex("<")]
+                    if code["verbatim"]
+                    else code[0]
+                )
+                yield Token(KEPT, code[0], shown, positional=is_positional(shown))
     yield from _words(text[position:])
 
 

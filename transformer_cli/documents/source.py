@@ -64,7 +64,10 @@ class Source:
 
 def read_limited(stream: BinaryIO) -> bytes:
     """All of a document, or enough to know that it is too large."""
-    return stream.read(MAX_BYTES + 1)
+    content = bytearray()
+    while len(content) <= MAX_BYTES and (chunk := stream.read(1 << 20)):  # a pipe gives a part
+        content += chunk
+    return bytes(content)
 
 
 def _decoded(

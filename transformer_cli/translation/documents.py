@@ -1,0 +1,112 @@
+"""A document through a translator."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from transformer_cli.documents.document import Document, TranslatedDocument, reviewed_pairs
+from transformer_cli.documents.formats import format_of
+from transformer_cli.documents.locales import OtherLanguagesError
+from transformer_cli.documents.source import read_limited
+from transformer_cli.errors import InputError, UserError
+from transformer_cli.storage.atomic import writing_text
+from transformer_cli.storage.streams import open_input
+from transformer_cli.text.direction import Direction, matching
+from transformer_cli.text.languages import Languages
+from transformer_cli.translation.translator import Terms, Translator
+
+_SEGMENTS_TO_TELL_LANGUAGE = 200
+
+
+def translate_document(
+    translator: Translator,
+    content: bytes | str,
+    *,
+    name: str = "the document",
+    format: str = "auto",
+    encoding: str | None = None,
+    source: str | None = None,
+    to: str | None = None,
+    beam: int = 1,
+    length_penalty: float = 1.0,
+    glossary: Terms = None,
+) -> TranslatedDocument:
+    """Translate a file's content. Its `name` tells the format, unless `format` does."""
+
+    @cache
+    def read(direction: Direction) -> Document:
+        return Document(content, direction, name=name, format=format, encoding=encoding)
+
+    direction = _direction(translator.languages, source, to, read)
+    document = read(direction)
+    translations = translator.translate_segments(
+        document.segments,
+        source=direction.source,
+        to=direction.target,
+        beam=beam,
+        length_penalty=length_penalty,
+        glossary=glossary,
+    )
+    return document.translated(
+        [translation.segment for translation in translations],
+        [translation.warnings for translation in translations],
+    )
+
+
+def translate_file(
+    translator: Translator, path: str | Path, output: str | Path, **options: Any
+) -> TranslatedDocument:
+    """As `translate_document`, from one file to another, which appears whole or not at all."""
+    with open_input(path) as stream, writing_text(Path(output)) as file:
+        result = translate_stream(translator, stream, Path(output), name=str(path), **options)
+        file.write(result.text)
+    return result
+
+
+def translate_stream(
+    translator: Translator, stream: BinaryIO, output: Path | None, name: str, **options: Any
+) -> TranslatedDocument:
+    """As `translate_document`, for a caller that will write the result to `output`."""
+    content = read_limited(stream)
+    if output:
+        format = format_of(name, content, options.get("format", "auto"))
+        _refuse_to_lose_translations(output, content, format, options.get("encoding"))
+    return translate_document(translator, content, name=name, **options)
+
+
+def _direction(
+    languages: Languages, source: str | None, to: str | None, read: Callable[[Direction], Document]
+) -> Direction:
+    """A PO or XLIFF file may name its languages. If it does not, its text tells them."""
+    refusals = []
+    for direction in matching(languages.directions, source, to):
+        try:
+            document = read(direction)
+        except OtherLanguagesError as error:
+            refusals.append(error)
+            continue
+        if document.names_languages:
+            return direction
+        texts = (segment.text for segment in document.segments[:_SEGMENTS_TO_TELL_LANGUAGE])
+        return languages.direction(source, to, " ".join(texts))
+    raise refusals[0]
+
+
+def _refuse_to_lose_translations(
+    output: Path, content: bytes, format: str, encoding: str | None
+) -> None:
+    """A template's translation must not replace a catalog that people have worked on."""
+    if format not in ("po", "xliff") or not output.is_file():
+        return
+    try:
+        with open_input(output) as stream:
+            existing = reviewed_pairs(read_limited(stream), format, None)
+        lost = existing and existing - reviewed_pairs(content, format, encoding)
+    except InputError:
+        return  # it is no catalog, or the input is not, which translating it will say
+    if lost:
+        raise UserError(
+            f"{output} holds {len(lost):,} reviewed translations that the input lacks; "
+            "merge the template into it (msgmerge) and translate that, or write to another file"
+        )
