@@ -10,7 +10,7 @@ export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
 	test-documents test-gpu lint bench-train bench-quality bench-translate bench-reading \
-	bench-cleaning bench-serve bench-text bench-gpu
+	bench-cleaning bench-documents bench-serve bench-text bench-gpu
 
 install: $(INSTALLED)
 
@@ -63,6 +63,9 @@ lint: install
 # DATA holds the corpora that docs/benchmarks.md lists.
 bench-train bench-quality bench-translate bench-reading bench-cleaning bench-serve: bench-%: install
 	$(BIN)/python -m benchmarks.$* "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" $(ARGS)
+
+bench-documents: install
+	$(BIN)/python -m benchmarks.documents "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" "$(RUN)"
 
 bench-text: install
 	$(BIN)/python -m benchmarks.text "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" "$(RUN)" $(ARGS)
