@@ -1,6 +1,7 @@
 """Settings of the whole process. A library must leave these to its host, so only we make them."""
 
 import ctypes
+import gc
 import os
 import platform
 import signal
@@ -16,6 +17,8 @@ def tune_process() -> None:
             signal.signal(number, signal.default_int_handler)
     # By default torch's threads spin for so long that one busy core slows training thirtyfold.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # Text makes many small objects and few cycles, so looking for garbage mostly finds none.
+    gc.set_threshold(50_000)
     # By default glibc returns large blocks to the kernel, only to fault them in again.
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

@@ -4,18 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import regex
 
 from transformer_cli.config import DataConfig
 from transformer_cli.corpora.augmentation import without_accents
-from transformer_cli.text.normalize import Pair, as_input
+from transformer_cli.text.normalize import TYPOGRAPHIC, Pair, as_input
 from transformer_cli.text.word_statistics import WORD, Context, WordStatistics
 
 _TIMES_TO_LEARN = 3  # a word that needs translating. No rarer one is stored.
 _TIMES_TO_LEARN_TO_COPY = 20  # a name, a number or a symbol
-_NUMBER_OR_SYMBOL = regex.compile(r"(?<![\w.,:])\d{1,4}(?:st|nd|rd|th)?(?![.,:]?\w)|[\p{P}\p{S}]")
+_SMALL_NUMBER = re.compile(r"\d(?<![\w.,:].)\d{0,3}(?:st|nd|rd|th)?(?![.,:]?\w)")
+_SYMBOL = regex.compile(r"[\p{P}\p{S}]")
 _SENTENCE_END = re.compile(r"""(?<=[.!?:"])\s+|"(?=\w)""")
 _QUOTES = ["„“", "„”", "“”", "«»", "»«", "「」"]
 _MAX_EXAMPLES = 20_000
@@ -36,16 +38,13 @@ def count_words(pairs: Sequence[Pair], data: DataConfig) -> dict[str, WordStatis
 
 
 def _of_first_side(pairs: Sequence[Pair], typed_carelessly: bool) -> WordStatistics:
-    inside, opening, copied = Counter[str](), Counter[str](), Counter[str]()
     sentences = [(words, other) for text, other in pairs for words in _words_by_sentence(text)]
-    for (first, *rest), other in sentences:
-        opening[first] += 1
-        inside.update(rest)
-        copied.update(
-            word
-            for word in (first, *rest)
-            if len(word) > 2 and word in other and not word.islower()
-        )
+    opening = Counter(words[0] for words, _ in sentences)
+    inside = Counter(chain.from_iterable(words[1:] for words, _ in sentences))
+    capitalised = {word for word in opening + inside if len(word) > 2 and not word.islower()}
+    copied = Counter(
+        w for words, other in sentences for w in words if w in capitalised and w in other
+    )
     # A sentence's first word counts for the form that the word has elsewhere.
     counts = inside.copy()
     for word, n in opening.items():
@@ -60,11 +59,12 @@ def _of_first_side(pairs: Sequence[Pair], typed_carelessly: bool) -> WordStatist
         elif n >= _TIMES_TO_LEARN:
             names.append(word)
     text = "\n".join(text for text, _ in pairs)
-    marks = Counter(_NUMBER_OR_SYMBOL.findall(as_input(text)))
+    numbers, symbols = Counter(_SMALL_NUMBER.findall(text)), Counter[str]()
+    for symbol in sorted(filter(_SYMBOL.match, set(text))):
+        symbols[TYPOGRAPHIC.get(symbol, symbol)] += text.count(symbol)
+    known += (number for number, n in numbers.items() if n >= _TIMES_TO_LEARN_TO_COPY)
     enough = min(_TIMES_TO_LEARN_TO_COPY, len(pairs) / 100)
-    known += (
-        m for m, n in marks.items() if n >= (_TIMES_TO_LEARN_TO_COPY if m[0].isdigit() else enough)
-    )
+    known += (symbol for symbol, n in symbols.items() if n >= enough)
 
     statistics = WordStatistics(known, names, {}, _usual_quotes(text))
     examples = [
@@ -90,7 +90,7 @@ def _unknown_capitalised(words: list[str], statistics: WordStatistics) -> Iterat
 
 def _usual_quotes(text: str) -> str:
     """Typographic quotation marks, unless the text mostly has straight ones."""
-    counts = {q: len(re.findall(rf"(?<!\w){q[0]}[^\n„“”«»「」]+{q[1]}", text)) for q in _QUOTES}
+    counts = {q: len(re.findall(rf"{q[0]}(?<!\w.)[^\n„“”«»「」]+{q[1]}", text)) for q in _QUOTES}
     usual = max(_QUOTES, key=counts.__getitem__)
     return usual if counts[usual] >= max(_TIMES_TO_LEARN, text.count('"') / 2) else ""
 

@@ -20,6 +20,7 @@ TYPOGRAPHIC = (
     dict.fromkeys("‘’‚", "'") | dict.fromkeys("“”„«»", '"') | {"…": "...", "‑": "-", "‐": "-"}
 )
 _PLAIN = str.maketrans(INVISIBLE | TYPOGRAPHIC)
+_NOT_PLAIN = re.compile(f"[{''.join(INVISIBLE | TYPOGRAPHIC)}]")
 
 
 def normalize(text: str) -> str:
@@ -39,4 +40,6 @@ def composed(text: str) -> str:
 
 def as_input(sentence: str) -> str:
     """A normalised sentence in plain typography, as a model learns to read it."""
-    return sentence if sentence.isascii() else normalize(sentence.translate(_PLAIN))
+    if sentence.isascii() or not _NOT_PLAIN.search(sentence):
+        return sentence
+    return normalize(sentence.translate(_PLAIN))

@@ -78,7 +78,7 @@ class Vocabulary:
         return chain.from_iterable(map(self._look_up, sentence.split(" ")))
 
     def decode(self, sentences: list[list[int]]) -> list[str]:
-        texts = self._processor.decode(sentences) if sentences else []
+        texts = self._processor.decode(sentences, num_threads=1) if sentences else []
         return [normalize(_unescape(text, self.whole_words)) for text in texts]
 
     def _encode(self, text: str) -> tuple[int, ...]:

@@ -1,7 +1,8 @@
 """Sentences through an engine: text in, and for each hypothesis text out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Generator:
     languages: Languages
     direction: Direction
     cut_loops: bool
+    turn: AbstractContextManager[object] = field(default_factory=nullcontext)  # held while running
 
     def encode(self, texts: Sequence[str], share_of_limit: float = 1.0) -> dict[str, list[int]]:
         """Those of the texts that are short enough for the model, with their ids."""
@@ -55,7 +57,8 @@ class Generator:
             )
 
         sizes = [len(ids) * search.beam for ids in sources.values()]
-        return dict(zip(texts, in_batches(self.engine, run, sizes), strict=True))
+        with self.turn:
+            return dict(zip(texts, in_batches(self.engine, run, sizes), strict=True))
 
     def without_needless_capital(self, text: str) -> str:
         """The first word keeps its capital if the vocabulary knows it better so, as with a name."""

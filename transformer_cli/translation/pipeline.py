@@ -1,8 +1,11 @@
 """Segments to translations: preprocess, generate, restore, and try again where that fails."""
 
 import re
+import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from statistics import fmean
 
 from transformer_cli.engines import Search
@@ -18,6 +21,7 @@ from transformer_cli.translation.generation import Generator, Output
 from transformer_cli.translation.result import Translation
 
 _SHARE_OF_LIMIT_AFTER_DIVIDING = 2 / 3
+_SEGMENTS_A_SLICE = 500
 _STOP = re.compile(r"[.!?。！？]\W{0,3}\Z")
 
 _Outputs = dict[str, list[Output]]  # by the text that the model was given
@@ -65,6 +69,25 @@ class Pipeline:
         self, segments: Sequence[Segment], search: Search, glossary: Glossary | None, as_typed: bool
     ) -> list[list[Translation]]:
         """`as_typed` lets the model add the final stop that people leave out when they type."""
+        if len(segments) <= _SEGMENTS_A_SLICE:
+            return self._translate(segments, search, glossary, as_typed)
+        # While the engine works on one slice, the text of the next is handled.
+        order = sorted(
+            range(len(segments)), key=lambda i: (len(segments[i].text), segments[i].text)
+        )
+        starts = range(0, len(order), _SEGMENTS_A_SLICE)
+        slices = [[segments[i] for i in order[k : k + _SEGMENTS_A_SLICE]] for k in starts]
+        in_turn = Pipeline(self._preprocessor, replace(self._generator, turn=threading.Lock()))
+        with ThreadPoolExecutor(2) as pool:
+            found = pool.map(
+                lambda some: in_turn._translate(some, search, glossary, as_typed), slices
+            )
+            by_index = dict(zip(order, chain.from_iterable(found), strict=True))
+        return [by_index[i] for i in range(len(segments))]
+
+    def _translate(
+        self, segments: Sequence[Segment], search: Search, glossary: Glossary | None, as_typed: bool
+    ) -> list[list[Translation]]:
         preprocessor = self._preprocessor
         roots = {
             i: _Part(segment, continues=not as_typed)
