@@ -1,5 +1,6 @@
 """Sentences of similar size share a batch, and each of an engine's workers takes its own."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -13,9 +14,11 @@ T = TypeVar("T")
 def in_batches(engine: Engine, run: Callable[[list[int]], list[T]], sizes: list[int]) -> list[T]:
     """Call `run` on batches of indices into `sizes`; return its results in index order."""
     order = sorted(range(len(sizes)), key=lambda i: -sizes[i])
-    budget = min(engine.batch_tokens, sum(sizes) // engine.workers + 1)
-    remaining = iter(order)
-    batches = [[i, *islice(remaining, max(0, budget // sizes[i] - 1))] for i in remaining]
+    remaining, even_share = iter(order), math.ceil(len(sizes) / engine.workers)
+    batches = [
+        [i, *islice(remaining, max(0, min(engine.batch_tokens // sizes[i], even_share) - 1))]
+        for i in remaining
+    ]
     if min(engine.workers, len(batches)) <= 1:
         results = list(map(run, batches))
     else:
