@@ -1,8 +1,11 @@
 import asyncio
 import random
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 from transformer_cli.server.batcher import Batcher
 from transformer_cli.text.segment import Segment
+from transformer_cli.translation.batching import in_batches
 
 
 class Work:
@@ -42,6 +45,13 @@ def test_each_request_gets_its_own_results_in_order():
     ]
     expected = [[work.name + text for text in texts] for work, texts in requests]
     assert translate_at_once(*requests, n_workers=3) == expected
+
+
+def test_a_small_input_makes_one_batch_for_each_worker():
+    for workers, sizes in (1, [16]), (2, [8, 8]):
+        engine = SimpleNamespace(workers=workers, batch_tokens=1024, sharing_cores=nullcontext)
+        found = in_batches(engine, lambda rows: [len(rows)] * len(rows), list(range(5, 21)))
+        assert found == [size for size in sizes for _ in range(size)]
 
 
 def test_a_short_request_overtakes_long_ones_whatever_its_model():

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.client import HTTPConnection
 from urllib.error import HTTPError
+from urllib.parse import urlencode
 
 import httpx
 import pytest
@@ -274,6 +275,8 @@ def test_a_large_body_is_refused_before_it_is_sent(client, monkeypatch):
     connection.request("POST", "/translate", headers={"Content-Length": limits.MAX_BODY_BYTES + 1})
     assert connection.getresponse().status == 413
     connection.close()
+    with pytest.raises(HTTPError, match="413"):  # this client reads only once it has sent all
+        LibreTranslateAPI(str(client.base_url)).translate("a" * limits.MAX_BODY_BYTES, "en", "de")
     monkeypatch.setattr(limits, "MAX_BODY_BYTES", 100)
     in_chunks = client.post("/translate", content=iter([b"q=", b"a" * 99]))
     assert (in_chunks.status_code, list(in_chunks.json())) == (413, ["error"])
@@ -297,6 +300,17 @@ def test_a_full_queue_answers_at_once(client, held, monkeypatch, limit, value):
         held.release.set()
     assert (refusal.status_code, refusal.json()["error"][:9]) == (429, "Slowdown:")
     assert first.result() == translated(client) == {"translatedText": BIER}
+
+
+def test_a_long_request_is_dropped_when_its_client_leaves(client, held, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_OPEN_REQUESTS", 1)
+    connection = HTTPConnection(client.base_url.host, client.base_url.port, timeout=60)
+    connection.request("POST", "/translate", urlencode(ASKED | {"q": "\n".join(SOURCES[:100])}))
+    assert held.wait(60)
+    assert client.get("/languages").status_code == 429
+    connection.close()
+    statuses = (time.sleep(0.05) or client.get("/languages").status_code for _ in range(1000))
+    assert 200 in statuses
 
 
 def test_concurrent_clients_get_their_own_answers(client, translator):

@@ -1,5 +1,6 @@
 """`transformer serve`: translate over HTTP."""
 
+import gc
 import logging
 import signal
 from importlib.util import find_spec
@@ -55,6 +56,7 @@ def serve(
         offer = ", ".join(map(str, models.routes)) if n_directions < 9 else f"{n_directions:,} ways"
         log.info(f"Translating {offer} at {address_of(listener)}")
         _log_no_text()
+        gc.set_threshold(10_000)  # by default it keeps searching the requests that are still open
         server.run([listener])
 
 

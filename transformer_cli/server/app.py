@@ -29,6 +29,7 @@ from transformer_cli.server.service import FILE_SUFFIXES, Answer, Service
 # Weblate accepts a server only if this succeeds, whichever languages the server lists.
 _WEBLATE_PROBE = ["test"], "en", "de"
 
+_WATCHED_BYTES = 2000  # a smaller request is soon done, and watching would slow it
 _NO_TELEMETRY: Any = {"tracing": False, "metrics": False, "logs": False}
 
 T = TypeVar("T")
@@ -107,6 +108,8 @@ def create_app(models: Models, api_key: str | None = None, on_loopback: bool = T
 
 async def _while_connected(request: Request, work: Awaitable[T]) -> T:
     """Gives the work up if its client has."""
+    if int(request.headers.get("content-length", _WATCHED_BYTES)) < _WATCHED_BYTES:
+        return await work
     task = asyncio.ensure_future(work)
     while not (await asyncio.wait([task], timeout=0.5))[0]:
         if await request.is_disconnected():

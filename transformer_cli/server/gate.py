@@ -1,8 +1,10 @@
 """What every request passes: the Host check, the limits, and errors in LibreTranslate's form."""
 
+import asyncio
 import ipaddress
 import logging
 import traceback
+from contextlib import suppress
 from functools import lru_cache
 
 from starlette.datastructures import Headers
@@ -55,12 +57,17 @@ class Gate:
                 self._require_room(received, to_come=0)
             return message
 
-        self._open_requests += 1
         try:
             headers = Headers(scope=scope)
             self._require_own_host(headers.get("host", ""))
-            declared = int(headers.get("content-length", 0))
-            self._require_room(declared, to_come=declared)
+            self._require_room(declared := int(headers.get("content-length", 0)), to_come=declared)
+            if self._open_requests >= limits.MAX_OPEN_REQUESTS:
+                raise _queue_is_full()
+        except HTTPException as refusal:
+            await _refuse(await error_response(None, refusal), receive, send)
+            return
+        self._open_requests += 1
+        try:
             await self._app(scope, counted, send)
         except Exception as error:
             response = await error_response(None, error)
@@ -80,8 +87,21 @@ class Gate:
             raise HTTPException(
                 413, f"Invalid request: the body exceeds the limit ({limits.MAX_BODY_BYTES} bytes)"
             )
-        if (
-            self._open_requests > limits.MAX_OPEN_REQUESTS
-            or self._open_bytes + to_come > limits.MAX_OPEN_BYTES
-        ):
-            raise HTTPException(429, "Slowdown: the queue is full", {"Retry-After": "1"})
+        if self._open_bytes + to_come > limits.MAX_OPEN_BYTES:
+            raise _queue_is_full()
+
+
+def _queue_is_full() -> HTTPException:
+    return HTTPException(429, "Slowdown: the queue is full", {"Retry-After": "1"})
+
+
+async def _refuse(response: JSONResponse, receive: Receive, send: Send) -> None:
+    """Answers at once, then lets the body pass: a client that is cut off never reads why."""
+    status, headers = response.status_code, response.raw_headers
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": response.body, "more_body": True})
+    with suppress(TimeoutError):
+        async with asyncio.timeout(limits.UPLOAD_SECONDS):
+            while (await receive()).get("more_body"):
+                pass
+    await send({"type": "http.response.body"})
