@@ -32,83 +32,74 @@ class NoRoomError(Exception):
 
 def project(source: Sentence, wraps: Sequence[Span], units: list[Unit]) -> list[Span]:
     """The wraps as ranges of units, outer ones first. Each stays in its parent."""
-    places = {span.payload: span.start for span in source.spans if not span.wraps}
-    origins = [places.get(unit.kept) for unit in units]
+    return _Projection(source, units).place_all(wraps, range(len(units)))
 
-    def place_all(wraps: Sequence[Span], low: int, high: int) -> list[Span]:
+
+class _Projection:
+    def __init__(self, source: Sentence, units: list[Unit]) -> None:
+        self._text, self._units = source.text, units
+        places = {span.payload: span.start for span in source.spans if not span.wraps}
+        self._origins = [places.get(unit.kept) for unit in units]
+        self._fixed = {i for i, unit in enumerate(units) if unit.kept and unit.kept.stays_in_parent}
+
+    def place_all(self, wraps: Sequence[Span], room: range) -> list[Span]:
         families: list[list[Span]] = []  # each outermost wrap, and those inside it
         for wrap in wraps:
-            if families and wrap.end <= families[-1][0].end and wrap.start < families[-1][0].end:
+            if families and wrap.start < families[-1][0].end >= wrap.end:
                 families[-1].append(wrap)
             else:
                 families.append([wrap])
-        free, placed = set(range(low, high)), []
-        for wrap, *inner in sorted(families, key=lambda family: not _overhangs(family[0], source)):
-            start, end = _place(wrap, source, units, origins, free, (low, high))
-            free -= set(range(start, end))
-            placed.append([wrap._replace(start=start, end=end), *place_all(inner, start, end)])
+        families.sort(key=lambda family: not self._edges(family[0]))  # those have no choice
+        free, placed = set(room), []
+        for wrap, *inner in families:
+            holds_all = wrap.start <= 0 and wrap.end >= len(self._text)
+            taken = room if holds_all else self._place(wrap, free)
+            free.difference_update(taken)
+            outer = wrap._replace(start=taken.start, end=taken.stop)
+            placed.append([outer, *self.place_all(inner, taken)])
         return [span for family in sorted(placed, key=lambda f: f[0].start) for span in family]
 
-    return place_all(wraps, 0, len(units))
+    def _place(self, wrap: Span, free: set[int]) -> range:
+        """From the units that it must hold, it grows over those that attend to its words."""
+        shares = [_share(wrap, *unit) for unit in zip(self._units, self._origins, strict=True)]
+        free = free - {i for i in self._fixed if not shares[i]}
+        core = self._core(wrap, shares, free)
+        if not core or not free.issuperset(range(min(core), max(core) + 1)):
+            raise NoRoomError
+        gains = [u.is_word * (s - _LEAST_SHARE) for u, s in zip(self._units, shares, strict=True)]
+        first, last = _grown(min(core), -1, gains, free), _grown(max(core), 1, gains, free)
+        # Punctuation at its edge is taken in if the source's was.
+        held = self._held(wrap)
+        while not _has_content(held[:1]) and self._clings(first - 1, first, free):
+            first -= 1
+        while not _has_content(held[-1:]) and self._clings(last + 1, last, free):
+            last += 1
+        return range(first, last + 1)
 
-
-def _overhangs(wrap: Span, source: Sentence) -> bool:
-    return wrap.start < 0 or wrap.end > len(source.text)
-
-
-def _place(
-    wrap: Span,
-    source: Sentence,
-    units: list[Unit],
-    origins: list[int | None],
-    free: set[int],
-    room: tuple[int, int],
-) -> tuple[int, int]:
-    text = source.text
-    if wrap.start <= 0 and wrap.end >= len(text):
-        return room
-    shares = [_share(wrap, unit, origin) for unit, origin in zip(units, origins, strict=True)]
-    is_fixed = [bool(unit.kept and unit.kept.stays_in_parent) for unit in units]
-    free = {i for i in free if shares[i] or not is_fixed[i]}
-    needed = [i for i, share in enumerate(shares) if share and is_fixed[i]]
-    needed += [0] * (wrap.start < 0) + [len(units) - 1] * (wrap.end > len(text))
-    words = [i for i in sorted(free) if units[i].is_word]
-    held = text[max(0, wrap.start) : wrap.end].strip()
-    if words and not any(map(_is_content, text[: max(0, wrap.start)] + text[wrap.end :])):
-        needed += words[0], words[-1]
-    elif (
-        words and any(map(_is_content, held)) and not any(shares[i] > _LEAST_SHARE for i in needed)
-    ):
-        best = max(words, key=lambda i: (shares[i] == 1, shares[i]))
-        needed += (
-            [best]
-            if not needed or free >= set(range(min(*needed, best), max(*needed, best)))
-            else []
+    def _core(self, wrap: Span, shares: list[float], free: set[int]) -> list[int]:
+        core = self._edges(wrap) + [i for i in self._fixed if shares[i]]
+        words = [i for i in sorted(free) if self._units[i].is_word]
+        if not words or not _has_content(self._held(wrap)):
+            return core
+        if not _has_content(self._text[: max(0, wrap.start)] + self._text[wrap.end :]):
+            return [*core, words[0], words[-1]]
+        widened = [*core, max(words, key=shares.__getitem__)]
+        is_found = any(shares[i] > _LEAST_SHARE for i in core)
+        return (
+            core if is_found or not free.issuperset(range(min(widened), max(widened))) else widened
         )
-    if not needed or not free >= set(range(min(needed), max(needed) + 1)):
-        raise NoRoomError
-    gains = [
-        share - _LEAST_SHARE if unit.is_word else 0
-        for unit, share in zip(units, shares, strict=True)
-    ]
-    first = _grown(min(needed), -1, gains, free)
-    last = _grown(max(needed), 1, gains, free)
-    # Punctuation at its edge is taken in if the source's was.
-    while (
-        not _is_content(held[:1])
-        and first - 1 in free
-        and not units[first - 1].is_word
-        and not units[first].space
-    ):
-        first -= 1
-    while (
-        not _is_content(held[-1:])
-        and last + 1 in free
-        and not units[last + 1].is_word
-        and not units[last + 1].space
-    ):
-        last += 1
-    return first, last + 1
+
+    def _edges(self, wrap: Span) -> list[int]:
+        """A wrap that goes on in a neighbouring sentence must reach that end of this one."""
+        return [0] * (wrap.start < 0) + [len(self._units) - 1] * (wrap.end > len(self._text))
+
+    def _held(self, wrap: Span) -> str:
+        return self._text[max(0, wrap.start) : wrap.end].strip()
+
+    def _clings(self, mark: int, to: int, free: set[int]) -> bool:
+        return (
+            mark in free and not self._units[mark].is_word and not self._units[max(mark, to)].space
+        )
 
 
 def _share(wrap: Span, unit: Unit, origin: int | None) -> float:
@@ -131,5 +122,5 @@ def _grown(edge: int, step: int, gains: list[float], free: set[int]) -> int:
     return best
 
 
-def _is_content(character: str) -> bool:
-    return character.isalnum() or character in PLACEHOLDERS
+def _has_content(text: str) -> bool:
+    return any(character.isalnum() or character in PLACEHOLDERS for character in text)

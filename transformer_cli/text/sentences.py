@@ -15,6 +15,7 @@ _LAYOUT = re.compile(
 _PLACES_TO_DIVIDE = [
     re.compile(p) for p in (r"[.!?]\W? |[。！？]", r"[,;:–—] |[，、；：]", " ", ".")
 ]
+_LONGEST_SENTENCE = 2000  # characters; later steps may take the square of that
 _WIDE_STOPS = tuple("。！？，、；：")
 
 
@@ -36,7 +37,12 @@ def sentences(segment: Segment, language: str) -> Iterator[Segment]:
     cuts = [place for span in breaks for place in span[:2]]
     cuts += [place for match in _LAYOUT.finditer(segment.text) for place in match.span()]
     for block in segment.split(cuts):
-        yield from divided(block, sentence_starts(block.text, language))
+        pending = divided(block, sentence_starts(block.text, language))[::-1]
+        while pending:
+            if len((sentence := pending.pop()).text) > _LONGEST_SENTENCE:
+                pending += halves(sentence)[::-1]
+            else:
+                yield sentence
 
 
 def halves(part: Segment) -> list[Segment]:

@@ -67,7 +67,9 @@ def _style(words: list[str], model: Familiarity) -> Style:
     lower = [word for word in words[1:] if word.islower() and (len(word) > 2 or word in "a")]
     if any(len(word) > _LONGEST_SMALL_WORD for word in lower):
         return "plain"
-    n_raised = sum(word.istitle() and model.is_common(word) for word in words[1:])
+    n_raised = sum(
+        word.istitle() and model.is_common(word) and not model.knows(word) for word in words[1:]
+    )
     return "title" if n_raised >= (max(2, len(lower)) if lower else 1) else "plain"
 
 
