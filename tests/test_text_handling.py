@@ -101,7 +101,7 @@ def test_spaces_between_sentences_follow_the_target_script():
         ("‘It’s wet,’ says Tom.", '"It\'s wet," says Tom.', "‘It's wet,’ says Tom."),
         ("The man (Tom) is here.", "The man Tom is here.", "The man (Tom) is here."),
         ("The **red** car.", "The red car.", "The **red** car."),
-        ("On the table/chair.", f"On the table {A} chair.", "On the table/chair."),
+        ("On the dog/car.", f"On the dog {A} car.", "On the dog/car."),
         ("A man & a dog.", f"A man {A} a dog.", "A man & a dog."),
         ("A 水 and Ω.", f"A {A} and {B}.", "A 水 and Ω."),
         ("&Open the door", "Open the door", "&Open the door"),
@@ -116,9 +116,15 @@ def test_form_is_taken_off_and_put_back(words, line, plain, output):
 
 def test_a_new_dash_or_aside_divides_and_no_stop_or_capital_is_added():
     model = translator(lambda text: text[0].upper() + text[1:].rstrip(".") + ".")
-    line = "The man (a red one) is here — with the dog."
+    line = "The man (a red one) is here — with the table/chair."
     assert model.translate([line]) == [line]
-    assert sorted(model.engine.inputs) == ["The man", "a red one", "is here", "with the dog."]
+    assert sorted(model.engine.inputs) == [
+        "The man",
+        "a red one",
+        "chair.",
+        "is here",
+        "with the table",
+    ]
 
 
 @pytest.mark.parametrize("fault", ["loses", "reverses words", "says one word"])

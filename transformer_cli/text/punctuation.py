@@ -27,7 +27,11 @@ _HAS_OTHER_USES = {*SINGLE_QUOTES, '"', "*", "**"}  # so these must lean on what
 _WORDS_IN_AN_ASIDE = 3
 
 _SYMBOL = regex.compile(r"[\p{P}\p{S}\p{Cc}](?<![.,'’…‐‑-])[\p{S}\p{M}*_/\\#%@&]*+")
-_DIVIDER = regex.compile(r"[\p{Terminal_Punctuation}—―¿¡|•](?<![.,])|(?<= )[–-](?= )")
+_DIVIDER = regex.compile(
+    r"""[\p{Terminal_Punctuation}—―¿¡|•](?<![.,]) | (?<=[ ])[–/-](?=[ ])
+      | /(?<=\p{L}/)(?=\p{L}{4}) | /(?<=\p{L}{4}/)(?=\p{L})  # between words, not in mg/kg""",
+    regex.VERBOSE,
+)
 
 
 def with_pairs_marked(segment: Segment, target_quotes: str) -> Segment:
