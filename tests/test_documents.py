@@ -341,6 +341,11 @@ def test_a_capital_starts_a_sentence_only_on_a_word_that_needs_none():
     assert sent(text, "srt") == ["We saw the ship", "The wind blew for Anna."]
 
 
+def test_dots_that_join_cues_take_no_share():
+    text = srt("Here you can see...", "...well guess what...", "...the colossus of Rhodes!")
+    assert translated(text, "srt") == text.upper()
+
+
 def test_a_line_that_ends_a_sentence_still_does():
     assert translated(srt("I do not think so.\nYou?"), "srt") == srt("I DO NOT THINK SO.\nYOU?")
 

@@ -94,7 +94,7 @@ def test_every_commonmark_example():
     failures = []
     for text in examples:
         assert translated(text, "markdown", identity) == text
-        checks = [(meaning, rewrite, shouting), *((skeleton, hostile(seed)) for seed in SEEDS)]
+        checks = [(meaning, shouting), *((skeleton, hostile(seed)) for seed in SEEDS)]
         for view, translate in checks:
             result = translated(text, "markdown", translate)
             if view(result, "markdown") != view(text, "markdown"):

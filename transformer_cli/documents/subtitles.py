@@ -59,7 +59,7 @@ def draft(job: Job) -> Draft:
 class _Sentence:
     def __init__(self, job: Job, fragments: list[Fragment], escape: Escape) -> None:
         self._escape = escape
-        self._lengths = [len(fragment.text) for fragment in fragments]
+        self._lengths: list[int] = []
         self._dots: list[tuple[str, str]] = []  # which show that it goes on in the next cue
         tokens: list[Token] = []
         for fragment in fragments:
@@ -70,6 +70,7 @@ class _Sentence:
             if fragment is not fragments[-1]:
                 own[-1], trailing = _without(_TRAILING_DOTS, own[-1])
             tokens += own
+            self._lengths.append(sum(len(token.text) for token in own) + 1)
             self._dots.append((leading, trailing))
         self.passage = job.passage(tokens, escape)
 
