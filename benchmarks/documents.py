@@ -16,7 +16,7 @@ from transformer_cli.text.direction import Direction
 from transformer_cli.text.segment import OBJECT
 
 DIRECTION = Direction("en", "de")
-SENTENCES = 300
+SENTENCES = 250
 REPEATS = 3
 SAMPLES = [
     "allauth.de.po",
@@ -109,11 +109,17 @@ def main() -> None:
     sentences = list(distinct)[: 10 * SENTENCES]
     small, large = documents(sentences[::10]), documents(sentences)
     times = [
-        seconds(as_lines(lines), *(as_document(text, format) for format, text in texts.items()))
+        seconds(
+            as_lines(lines),
+            as_lines(marked(lines, "<b>", "</b>")),
+            *(as_document(text, format) for format, text in texts.items()),
+        )
         for lines, texts in ((sentences[::10], small), (sentences, large))
     ]
     ratios, rows = {}, []
-    for name, short, long in zip(["plain lines", *large], *times, strict=True):
+    for name, short, long in zip(
+        ["plain lines", "lines with the tags", *large], *times, strict=True
+    ):
         ratios[name] = times[1][0] / long
         rows.append(
             {
