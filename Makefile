@@ -9,8 +9,8 @@ TEXT ?= I want a beer.
 export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
-	test-documents test-gpu lint bench-train bench-quality bench-translate bench-reading \
-	bench-cleaning bench-documents bench-serve bench-text bench-gpu
+	test-documents test-pretrained test-gpu lint bench-train bench-quality bench-translate bench-reading \
+	bench-cleaning bench-documents bench-serve bench-text bench-pretrained bench-gpu
 
 install: $(INSTALLED)
 
@@ -51,6 +51,9 @@ test-documents: install
 	DOCUMENTS="$(or $(DATA),$(error name the corpora's folder: DATA=DIR))/documents" \
 		$(BIN)/pytest -q tests/test_documents_properties.py
 
+test-pretrained: install
+	$(BIN)/pytest -q -m pretrained
+
 test-gpu: install
 	$(BIN)/pytest -q -m gpu
 
@@ -61,7 +64,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 # DATA holds the corpora that docs/benchmarks.md lists.
-bench-train bench-quality bench-translate bench-reading bench-cleaning bench-serve: bench-%: install
+bench-train bench-quality bench-translate bench-reading bench-cleaning bench-serve bench-pretrained: bench-%: install
 	$(BIN)/python -m benchmarks.$* "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" $(ARGS)
 
 bench-documents: install

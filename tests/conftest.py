@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,14 @@ def tiny_config(tmp_path):
         "model": {"d_model": 16, "d_ff": 32, "n_heads": 2, "n_layers": 1},
         "training": {"max_steps": 12, "batch_tokens": 400, "validate_every": 6, "device": "cpu"},
     }
+
+
+@pytest.fixture(scope="session")
+def tiny_pretrained(tmp_path_factory):
+    """Gives the Transformers folder of a family's tiny model. Tests must not change it."""
+    from tests.pretrained_models import save_tiny_model
+
+    root = tmp_path_factory.mktemp("pretrained")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRANSFORMER_CACHE", str(root / "cache"))
+        yield cache(lambda family: save_tiny_model(family, root / family))

@@ -146,7 +146,7 @@ def beer(run):
 def test_a_stale_conversion_is_rebuilt(copied):
     model, before = copied.read_model(), copied.conversion_folder("int8")
     torch.nn.init.normal_(model.projection.weight)
-    copied.write_weights(model, step=0)
+    copied.write_weights(model.weights(), step=0)
     assert beer(copied) != "Ich möchte ein Bier."
     assert list(copied.path.glob("ctranslate2-*")) == [copied.conversion_folder("int8")] != [before]
 

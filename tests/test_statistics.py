@@ -74,7 +74,7 @@ def test_no_word_of_only_one_or_two_sentences_is_stored():
     ],
 )
 def test_training_masks_what_both_sides_have_but_for_familiar_numbers(pair, masked):
-    assert mask_pair(*pair, Direction("en", "de"), WORDS["en"]) == masked
+    assert mask_pair(*pair, Direction("en", "de"), WORDS["en"].forms.__contains__) == masked
 
 
 def test_augmentation_gives_a_word_and_its_translation_one_placeholder():

@@ -168,7 +168,7 @@ def test_no_span_is_lost_or_doubled_whatever_the_model_does(fault):
 @pytest.mark.parametrize("words", [WORDS["en"], None], ids=["statistics", "vocabulary only"])
 def test_the_quick_path_takes_only_lines_that_the_full_one_leaves_alone(words):
     preprocessor, draw = (
-        translator(words=words)._preprocessor(Direction("en", "en-GB")),
+        translator(words=words).pipeline(Direction("en", "en-GB"))._preprocessor,
         random.Random(0),
     )
     tokens = "the The dog Dog dog, dog. dog! Tom Tom's I a A it's well-made Oslo NOT é 3 mr. xq Ω"

@@ -175,6 +175,7 @@ class ModelChanges(ModelConfig):
 class TrainingConfig(Section):
     init: File | None = None
     retention: Share | None = None
+    lora_rank: Annotated[int, Field(ge=0, le=1024)] | None = None
     max_steps: PositiveInt | None = None
     max_epochs: PositiveFloat | None = None
     max_minutes: PositiveFloat | None = None

@@ -174,7 +174,9 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
             return [anchor(item) for item in value]
         if isinstance(value, dict) and "files" in value:
             return value | {"files": anchor(value["files"])}
-        if isinstance(value, str | Path) and not is_url(str(value)):
+        if isinstance(value, str | Path) and not (
+            is_url(name := str(value)) or name.startswith("hf:")
+        ):
             return os.path.abspath(folder / os.path.expanduser(value))  # noqa: PTH100, PTH111
         return value
 

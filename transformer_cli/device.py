@@ -39,14 +39,16 @@ def working_device() -> torch.device:
     return device
 
 
-def choose_dtype(device: torch.device, precision: str = "auto") -> torch.dtype:
+def choose_dtype(
+    device: torch.device, precision: str = "auto", fits_float16: bool = True
+) -> torch.dtype:
     """The type that matrix products run in. Weights are kept in float32 regardless."""
     if precision != "auto":
         dtype: torch.dtype = getattr(torch, precision)
         return dtype
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.bfloat16 if native else torch.float16
+        return torch.bfloat16 if native else torch.float16 if fits_float16 else torch.float32
     # A CPU without these instructions emulates bfloat16, ten times slower than float32.
     features = torch.cpu.get_capabilities()
     if device.type == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16")):

@@ -38,7 +38,8 @@ def argument(usage: str) -> Any:
 Model = Annotated[
     list[str] | None,
     option(
-        "--model MODEL", "A run or model folder. Default: $TRANSFORMER_MODEL, else the latest run."
+        "--model MODEL",
+        "A run or model folder, or hf:NAME. Default: $TRANSFORMER_MODEL, else the latest run.",
     ),
 ]
 Source = Annotated[str | None, option("--from LANG", "The language of the text.")]

@@ -43,7 +43,12 @@ def train(
         list[str] | None,
         option("--set KEY=VALUE", "Change a setting, as in data.both_directions=true."),
     ] = None,
-    init: Annotated[str | None, option("--init MODEL", "Fine-tune this model.")] = None,
+    init: Annotated[
+        str | None,
+        option(
+            "--init MODEL", "Fine-tune this model: a folder, or hf:NAME on the Hugging Face hub."
+        ),
+    ] = None,
     out: Annotated[
         Path | None, option("--out DIR", "The run folder. Default: runs/<config or corpus name>.")
     ] = None,

@@ -3,7 +3,7 @@
 import random
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from transformer_cli.config import DataConfig
@@ -18,7 +18,6 @@ from transformer_cli.text.placeholders import (
     with_placeholders,
     without_overlaps,
 )
-from transformer_cli.text.word_statistics import WordStatistics
 
 _WITHOUT_STOP, _LONE_WORD, _WITH_PLACEHOLDERS = 0.015, 0.01, 0.05  # as shares of the pairs
 
@@ -42,9 +41,9 @@ class Augmenter:
         config: DataConfig,
         lexicon: dict[str, str],
         seed: int,
-        statistics: WordStatistics | None = None,
+        knows_number: Callable[[str], bool] = lambda _: False,
     ) -> None:
-        self._statistics, self._forward = statistics, config.directions[0]
+        self._knows_number, self._forward = knows_number, config.directions[0]
         self._config = config
         self._lexicon = lexicon
         self._random = random.Random(seed)
@@ -60,7 +59,7 @@ class Augmenter:
 
     def _augmented(self, pair: Pair) -> list[Pair]:
         """The pair itself and, now and then, a second one made from it."""
-        masked = mask_pair(*pair, self._forward, self._statistics)
+        masked = mask_pair(*pair, self._forward, self._knows_number)
         draw = self._random.random()
         if draw < _WITHOUT_STOP:  # headings, labels and chat have no final stop
             return [_without_stops(*masked)]

@@ -13,7 +13,7 @@ from transformer_cli.corpora.augmentation import Example
 from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.storage.stored_file import reading, writing
-from transformer_cli.text.tokenizer import MAX_TOKENS, Tokenizer
+from transformer_cli.text.tokenizer import Tokenizer
 
 _EXAMPLES_AT_ONCE = 256
 
@@ -76,7 +76,7 @@ def _encoded(examples: list[Example], tokenizer: Tokenizer) -> Iterator[Encoded]
         sources = tokenizer.encode_sources([example.source for example in chosen], direction)
         targets = tokenizer.encode_targets([example.target for example in chosen], direction)
         for source, target in zip(sources, targets, strict=True):
-            if len(source) <= MAX_TOKENS + 1 >= len(target):
+            if len(source) <= tokenizer.max_tokens + 1 >= len(target):
                 yield source, target
 
 

@@ -2,19 +2,21 @@
 
 import re
 from collections import defaultdict, deque
+from collections.abc import Callable
 
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import Pair
 from transformer_cli.text.numbers import find_numbers, values
 from transformer_cli.text.placeholders import Protected, with_placeholders, without_overlaps
 from transformer_cli.text.verbatim import find_verbatim
-from transformer_cli.text.word_statistics import WordStatistics
 
 _CURRENCY_OR_SHARE = re.compile("[$€£¥%]")
 
 
-def mask_pair(source: str, target: str, direction: Direction, words: WordStatistics | None) -> Pair:
-    """Numbers that the source language's `words` know stay in sight, as they do in translating."""
+def mask_pair(
+    source: str, target: str, direction: Direction, is_known: Callable[[str], bool]
+) -> Pair:
+    """Numbers that the model knows stay in sight, as they do in translating."""
     if not (candidates := _protected(source, direction)):
         return source, target
     unmatched: dict[str, deque[Protected]] = defaultdict(deque)
@@ -22,8 +24,8 @@ def mask_pair(source: str, target: str, direction: Direction, words: WordStatist
         unmatched[_key(span)].append(span)
     in_source, in_target = [], []
     for span in candidates:
-        is_known = words and span.kind == "number" and source[span.start : span.end] in words.forms
-        if not is_known and (counterparts := unmatched[_key(span)]):
+        is_shown = span.kind == "number" and is_known(source[span.start : span.end])
+        if not is_shown and (counterparts := unmatched[_key(span)]):
             in_source.append(span)
             in_target.append(counterparts.popleft())
     return with_placeholders(source, in_source), with_placeholders(target, in_target)

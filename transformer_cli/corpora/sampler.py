@@ -13,6 +13,7 @@ from transformer_cli.corpora.dataset import Dataset, Indices
 # Attention pads, so a batch holds sentences of similar length; but not of one length, since a step
 # learns more from variety.
 _LENGTH_JITTER = 0.3
+_LENGTH_JITTER_IF_PADDED = 0.05
 
 
 def divide(examples: Indices, sizes: Indices, n_parts: int) -> list[Indices]:
@@ -42,6 +43,7 @@ class Sampler:
     parts: Sequence[tuple[int, float]]  # each corpus's number of examples and weight
     batch_tokens: int
     seed: int
+    is_padded: bool = False  # the model pads throughout, so that variety costs far more
 
     def batches_from(self, place: Place) -> Iterator[tuple[Indices, Place]]:
         """Batches without end, each with the place after it."""
@@ -57,7 +59,8 @@ class Sampler:
             start += size
         examples = np.concatenate(drawn)
         lengths = self.dataset.lengths[examples]
-        jitter = np.exp(_LENGTH_JITTER * random.standard_normal(len(examples), dtype=np.float32))
+        spread = _LENGTH_JITTER_IF_PADDED if self.is_padded else _LENGTH_JITTER
+        jitter = np.exp(spread * random.standard_normal(len(examples), dtype=np.float32))
         order = np.argsort(lengths.sum(1, dtype=np.float32) * jitter, kind="stable")
         n_batches = max(1, round(int(lengths[:, 1].sum()) / self.batch_tokens))
         batches = divide(examples[order], lengths[order, 1], n_batches)

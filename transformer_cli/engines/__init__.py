@@ -16,6 +16,7 @@ class Search:
     length_penalty: float = 1.0  # hypotheses compete on log-probability / length ** length_penalty
     scored: bool = True  # if not, an engine may save the work and give scores of 0
     attention: bool = False  # whether hypotheses come with their cross-attention
+    prefix: tuple[int, ...] = ()  # given, not searched; it adds to the length but not to the score
 
     def __post_init__(self) -> None:
         if not isinstance(self.beam, int) or not 1 <= self.beam <= MAX_BEAM:
@@ -31,7 +32,7 @@ class Search:
 
 
 class Hypothesis(NamedTuple):
-    ids: list[int]  # without the start and end tokens
+    ids: list[int]  # without the start token, the prefix and the end token
     score: float
     attention: list[list[float]] | None = None  # for each id, its weight on each source token
 

@@ -2,12 +2,16 @@
 
 import math
 import threading
+from typing import TYPE_CHECKING
 
 from torch import Tensor
 
 from transformer_cli.model.attention import Heads
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
 
 
 def attention_weights(heads: Heads, queries: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
@@ -18,8 +22,10 @@ def attention_weights(heads: Heads, queries: Tensor, keys_values: Tensor, mask: 
     return scores.masked_fill(~mask, -math.inf).softmax(-1)
 
 
-def cross_attention(model: Transformer, source: PackedBatch, target: PackedBatch) -> Tensor:
-    """(B, T, S): the mean of the last layer's heads, which align best."""
+def cross_attention(model: "Model", source: PackedBatch, target: PackedBatch) -> Tensor:
+    """(B, T, S): the mean of the heads of the layer that aligns best, in ours the last."""
+    if not isinstance(model, Transformer):
+        return model.cross_attention(source, target)[model.alignment_layer].mean(1)
     seen: dict[int, tuple[Tensor, ...]] = {}  # by thread, as several may be running the model
     heads = model.decoder[-1].get_submodule("cross_attention.heads")
     assert isinstance(heads, Heads)

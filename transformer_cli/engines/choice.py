@@ -25,7 +25,7 @@ def load_engine(model: ModelFolder, name: str, precision: str) -> Engine:
     from transformer_cli.engines.pytorch import TorchEngine
 
     device = working_device()
-    dtype = choose_dtype(device, precision)
+    dtype = choose_dtype(device, precision, model.fits_float16)
     return TorchEngine(model.read_model().to(device), model.tokenizer.specials, dtype)
 
 

@@ -1,15 +1,20 @@
-"""Our model's weights as a CTranslate2 model."""
+"""A model's weights as a CTranslate2 model."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ctranslate2.specs
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.text.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
+    from transformer_cli.model.pretrained import PretrainedModel
 
 # CTranslate2 would scale each row to ±127. Processors without VNNI add int8 products in 16 bits,
 # and that overflows often enough to cost 0.4 BLEU.
@@ -17,35 +22,64 @@ _LARGEST_INT8_WEIGHT = 88
 
 
 @torch.no_grad()
-def convert(model: Transformer, tokenizer: Tokenizer, precision: str, folder: Path) -> None:
+def convert(model: "Model", tokenizer: Tokenizer, precision: str, folder: Path) -> None:
     """Write `model`, which must be on the CPU, into an existing folder."""
+    spec = _native_spec(model) if isinstance(model, Transformer) else _library_spec(model)
+    spec.decoder.alignment_heads = spec.decoder.num_heads
+    if precision == "int8":
+        ctranslate2.specs.model_spec.visit_spec(spec, _quantize)
+    pieces, specials = tokenizer.target_pieces, tokenizer.specials
+    spec.config.decoder_start_token = pieces[specials.start]
+    spec.config.eos_token = pieces[specials.end]
+    spec.register_source_vocabulary(tokenizer.source_pieces)
+    spec.register_target_vocabulary(pieces)
+    spec.validate()
+    spec.optimize()
+    spec.save(str(folder))
+
+
+def _quantize(layer: Any, name: str, value: Any) -> None:
+    if name.endswith("/weight") and hasattr(layer, "weight_scale"):
+        weight = torch.as_tensor(value)
+        scale = _LARGEST_INT8_WEIGHT / weight.norm(torch.inf, dim=1).clamp(min=1e-20)
+        layer.weight = _array((weight * scale[:, None]).round_().to(torch.int8))
+        layer.weight_scale = _array(scale)
+
+
+def _library_spec(model: "PretrainedModel") -> Any:
+    """CTranslate2 knows the layers of Transformers' models."""
+    from ctranslate2.converters import transformers as loaders
+
+    config = model.library.config
+    if config.model_type in ("t5", "mt5"):
+        loader = loaders.T5Loader() if config.model_type == "t5" else loaders.MT5Loader()
+    elif config.model_type == "m2m_100":
+        loader = loaders.M2M100Loader()
+    else:  # its loader for Marian would drop the last token, which may be one that we added
+        loader, is_mbart = loaders.BartLoader(), config.model_type == "mbart"
+        config.normalize_before = config.normalize_embedding = is_mbart
+    spec = loader.get_model_spec(model.library)
+    spec.decoder.alignment_layer = np.int16(model.alignment_layer)
+    spec.config.layer_norm_epsilon = getattr(config, "layer_norm_epsilon", 1e-5)
+    return spec
+
+
+def _native_spec(model: Transformer) -> Any:
     config = model.config
     spec = ctranslate2.specs.TransformerSpec.from_config(
-        (config.n_layers, config.decoder_depth),
-        config.n_heads,
-        pre_norm=config.norm == "pre",
-        alignment_heads=config.n_heads,
+        (config.n_layers, config.decoder_depth), config.n_heads, pre_norm=config.norm == "pre"
     )
     for theirs, ours in _counterparts(spec, model):
         if isinstance(ours, nn.LayerNorm):
             theirs.gamma, theirs.beta = _array(ours.weight), _array(ours.bias)
             spec.config.layer_norm_epsilon = ours.eps
-        elif precision == "int8":
-            scale = _LARGEST_INT8_WEIGHT / ours.weight.abs().amax(1).clamp(min=1e-20)
-            theirs.weight = _array((ours.weight * scale[:, None]).round().to(torch.int8))
-            theirs.weight_scale = _array(scale)
         else:
             theirs.weight = _array(ours.weight)
         if isinstance(ours, nn.Linear) and config.bias:
             theirs.bias = _array(ours.bias)
     for stack in spec.encoder, spec.decoder:  # its own table is laid out differently
         stack.position_encodings.encodings = _array(model.source_embedding.position_table)
-
-    spec.register_source_vocabulary(tokenizer.source_pieces)
-    spec.register_target_vocabulary(tokenizer.target_pieces)
-    spec.validate()
-    spec.optimize()
-    spec.save(str(folder))
+    return spec
 
 
 def _counterparts(spec: Any, model: Transformer) -> Iterator[tuple[Any, Any]]:

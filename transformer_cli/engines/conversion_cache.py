@@ -18,7 +18,7 @@ _RECEIPT = "conversion.json"  # what was converted, and the checksum of each fil
 def converted(model: ModelFolder, precision: str) -> Iterator[Path]:
     """A folder with an intact conversion of the present weights."""
     cached = model.conversion_folder(precision)
-    for folder in model.path, cached:  # an exported folder is a conversion itself
+    for folder in model.export_folder, cached:
         if _is_intact(folder, cached.name):
             yield folder
             return

@@ -35,8 +35,10 @@ class CTranslate2Engine:
     def translate(
         self, sources: list[list[int]], max_lengths: list[int], search: Search
     ) -> list[list[Hypothesis]]:
+        given = len(search.prefix)
         results = self._translator.translate_batch(
             _pieces(sources, self._source),
+            _pieces([list(search.prefix)] * len(sources), self._target) if search.prefix else None,
             beam_size=search.beam,
             num_hypotheses=search.n_best,
             length_penalty=search.length_penalty,
@@ -47,10 +49,14 @@ class CTranslate2Engine:
             return_end_token=True,
             suppress_sequences=[[self._target[token]] for token in self._specials.suppressed],
             max_input_length=0,
-            max_decoding_length=max(max_lengths),  # it takes one limit a call
+            min_decoding_length=given + 1,
+            max_decoding_length=given + max(max_lengths),  # it takes one limit a call
         )
         return [
-            [self._hypothesis(result, rank, limit) for rank in range(len(result.hypotheses))]
+            [
+                self._hypothesis(result, rank, slice(given, given + limit))
+                for rank in range(len(result.hypotheses))
+            ]
             for result, limit in zip(results, max_lengths, strict=True)
         ]
 
@@ -61,13 +67,15 @@ class CTranslate2Engine:
         )
         return [sum(result.log_probs) for result in results]
 
-    def _hypothesis(self, result: Any, rank: int, limit: int) -> Hypothesis:
-        ids = [self._target_ids[piece] for piece in result.hypotheses[rank][:limit]]
+    def _hypothesis(self, result: Any, rank: int, written: slice) -> Hypothesis:
+        ids = [self._target_ids[piece] for piece in result.hypotheses[rank][written]]
         if ids[-1:] == [self._specials.end]:
             ids.pop()
         scores, attention = result.scores, result.attention
         return Hypothesis(
-            ids, scores[rank] if scores else 0.0, attention[rank][: len(ids)] if attention else None
+            ids,
+            scores[rank] if scores else 0.0,
+            attention[rank][written][: len(ids)] if attention else None,
         )
 
 

@@ -1,6 +1,7 @@
 """The reference engine: our own model and search, on any device."""
 
 from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -8,11 +9,14 @@ from torch import Tensor
 from transformer_cli.device import autocast, using_threads
 from transformer_cli.engines import Hypothesis, Search
 from transformer_cli.engines.alignment import cross_attention
-from transformer_cli.engines.search import beam_search
+from transformer_cli.engines.search import Decoding, beam_search
 from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.text.tokenizer import SpecialTokens
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
 
 _SCORED_ROWS_AT_ONCE = 512
 _MAX_WORKERS = 4  # they take turns in Python's interpreter
@@ -22,7 +26,7 @@ class TorchEngine:
     """Runs `model`, which must be in eval mode."""
 
     def __init__(
-        self, model: Transformer, specials: SpecialTokens, dtype: torch.dtype = torch.float32
+        self, model: "Model", specials: SpecialTokens, dtype: torch.dtype = torch.float32
     ) -> None:
         self.model = model
         self.specials = specials
@@ -41,31 +45,39 @@ class TorchEngine:
         self, sources: list[list[int]], max_lengths: list[int], search: Search
     ) -> list[list[Hypothesis]]:
         with autocast(self.device, self.dtype):
-            # Search may run a few steps past the last end before it looks.
-            decoding = _CachedDecoding(self.model, self._batch(sources), max(max_lengths) + 4)
+            decoding = self._decoding(self._batch(sources), max(max_lengths), search)
             limits = torch.tensor(max_lengths, device=self.device)
             found = beam_search(decoding, limits, search, self.specials)
-            return self._with_attention(sources, found) if search.attention else found
+            return (
+                self._with_attention(sources, found, search.prefix) if search.attention else found
+            )
 
     @torch.no_grad()
     def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
         inputs = self._batch([[self.specials.start, *target[:-1]] for target in targets])
         labels = self._batch(targets).ids[:, None]
         with autocast(self.device, self.dtype):
-            states = self.model.decode(inputs, self.model.encode(self._batch(sources)))
+            memory: Any = self.model.encode(self._batch(sources))
+            states = self.model.decode(inputs, memory)
             chunks = zip(*(x.split(_SCORED_ROWS_AT_ONCE) for x in (states, labels)), strict=True)
             log_probs = [_log_probs(self.model, rows).gather(1, ids) for rows, ids in chunks]
         return inputs.pad(torch.cat(log_probs)).sum((1, 2)).tolist()
 
+    def _decoding(self, source: PackedBatch, max_length: int, search: Search) -> Decoding:
+        if not isinstance(self.model, Transformer):
+            return self.model.start_decoding(source, search.beam)
+        # Search may run a few steps past the last end before it looks.
+        return _CachedDecoding(self.model, source, len(search.prefix) + max_length + 4)
+
     def _with_attention(
-        self, sources: list[list[int]], found: list[list[Hypothesis]]
+        self, sources: list[list[int]], found: list[list[Hypothesis]], prefix: tuple[int, ...]
     ) -> list[list[Hypothesis]]:
         """One more pass over the finished hypotheses costs less than carrying it through search."""
         rows = [(source, h) for source, some in zip(sources, found, strict=True) for h in some]
-        inputs = self._batch([[self.specials.start, *h.ids[:-1]] for _, h in rows])
+        inputs = self._batch([[self.specials.start, *prefix, *h.ids[:-1]] for _, h in rows])
         weights = cross_attention(self.model, self._batch([source for source, _ in rows]), inputs)
         attended = (
-            h._replace(attention=its_weights[: len(h.ids), : len(source)].tolist())
+            h._replace(attention=its_weights[len(prefix) :][: len(h.ids), : len(source)].tolist())
             for (source, h), its_weights in zip(rows, weights.float().cpu(), strict=True)
         )
         return [[next(attended) for _ in some] for some in found]
@@ -91,6 +103,6 @@ class _CachedDecoding:
             self._memory = self._memory.select(sentences)
 
 
-def _log_probs(model: Transformer, states: Tensor) -> Tensor:
+def _log_probs(model: "Model", states: Tensor) -> Tensor:
     logits = model.projection(states).float()
     return torch.log_softmax(logits, 1, out=logits)

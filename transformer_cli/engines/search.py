@@ -54,7 +54,8 @@ class _Beams:
         shape, device = (len(max_lengths), search.beam), max_lengths.device
         self.search = search
         self.end = specials.end
-        self.max_lengths = max_lengths[:, None]
+        self.n_given = len(search.prefix)
+        self.max_lengths = max_lengths[:, None] + self.n_given
         self.sentences = torch.arange(len(max_lengths), device=device)
         self.tokens = torch.full((*shape, 1), specials.start, device=device)
         self.lengths = torch.zeros(shape, device=device)
@@ -71,7 +72,9 @@ class _Beams:
         """Add one token to each beam. Returns the row that each new hypothesis grew from."""
         n_sentences, beam = self.ended.shape
         next_log_probs.index_fill_(1, self._suppressed, -torch.inf)
-        if self.n_steps == 0:
+        if self.n_steps < self.n_given:
+            next_log_probs.fill_(-torch.inf)[:, self.search.prefix[self.n_steps]] = 0.0
+        elif self.n_steps == self.n_given:
             next_log_probs[:, self.end] = -torch.inf  # a translation is never empty
         gains, tokens = (x.view(n_sentences, beam, -1) for x in top_k(next_log_probs, beam))
         gains.masked_fill_(self.ended[..., None], -torch.inf)
@@ -94,7 +97,7 @@ class _Beams:
         scores = self._scores(self.log_probs, self.lengths)[top].tolist()
         return {
             sentence: [
-                Hypothesis([token for token in ids[1:] if token != self.end], score)
+                Hypothesis([token for token in ids[1 + self.n_given :] if token != self.end], score)
                 for ids, score in zip(its_tokens, its_scores, strict=True)
                 if score > -torch.inf
             ]

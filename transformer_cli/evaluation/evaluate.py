@@ -115,9 +115,14 @@ def compare(
         translator = Translator.load(folder.home, engine=engine, precision=precision)
         own = folder.languages.direction(*named)
         translations = translator.translate(
-            sources, to=own.target, beam=beam, length_penalty=length_penalty, glossary=glossary
+            sources,
+            source=own.source,
+            to=own.target,
+            beam=beam,
+            length_penalty=length_penalty,
+            glossary=glossary,
         )
-        fit = perplexity(translator.score(pairs, to=own.target))
+        fit = perplexity(translator.score(pairs, source=own.source, to=own.target))
         overlap = find_overlap(folder.home, pairs, own)
         systems.append(_System(str(folder), translations, fit, overlap))
     return _scored(systems + others, scorer, sources, direction)
@@ -132,7 +137,11 @@ def score_pairs(
     pairs = read_test_set(load_corpora(corpus), direction, folder)
     translator = Translator.load(folder.home, **loading)
     while chunk := list(islice(pairs, MAX_LINES)):
-        yield from zip(chunk, translator.score(chunk, to=direction.target), strict=True)
+        yield from zip(
+            chunk,
+            translator.score(chunk, source=direction.source, to=direction.target),
+            strict=True,
+        )
 
 
 def _scored(

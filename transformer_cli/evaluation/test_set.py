@@ -60,7 +60,7 @@ def _stored(model: ModelFolder, direction: Direction) -> list[Pair]:
 
 def _oriented(corpus: Corpus, direction: Direction, model: ModelFolder) -> Iterator[Pair]:
     """Against the order of the model's own corpus, either order of the sides is understood."""
-    is_backwards = direction != model.languages.directions[0]
+    is_backwards = direction.reversed() == model.languages.directions[0]
     try:
         pairs = _read(corpus, direction)
     except InputError:
@@ -71,7 +71,9 @@ def _oriented(corpus: Corpus, direction: Direction, model: ModelFolder) -> Itera
     scores = [
         model.languages.identifier.scores(" ".join(side)) for side in zip(*start, strict=True)
     ]
-    first, second = (score[direction.target] - score[direction.source] for score in scores)
+    first, second = (
+        score.get(direction.target, 0) - score.get(direction.source, 0) for score in scores
+    )
     if is_backwards and first > second:
         log.info(f"{corpus.name} has {direction.target} first; reading it the other way round.")
         return ((b, a) for a, b in chain(start, pairs))

@@ -58,3 +58,7 @@ class Transformer(nn.Module):
     def forward(self, source: PackedBatch, target: PackedBatch) -> Tensor:
         """(N, V): for each target token, the logits of the token that follows it."""
         return self.projection(self.decode(target, self.encode(source)))
+
+    def weights(self) -> dict[str, Tensor]:
+        """What is stored: tied weights once."""
+        return dict(self.named_parameters())

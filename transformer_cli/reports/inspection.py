@@ -15,12 +15,13 @@ from torch import Tensor, nn
 from transformer_cli.engines import Search
 from transformer_cli.engines.alignment import attention_weights
 from transformer_cli.engines.pytorch import TorchEngine
-from transformer_cli.errors import InputError
+from transformer_cli.errors import InputError, UserError
 from transformer_cli.model.attention import Heads
 from transformer_cli.model.masks import padding_mask
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.storage.native_folder import NativeFolder
 from transformer_cli.text.placeholders import PLACEHOLDERS
 from transformer_cli.text.postprocessing import as_written
 from transformer_cli.text.segment import Segment
@@ -109,10 +110,12 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
 
     Because of the look-ahead mask, row t of that pass is what step t of the search computed.
     """
+    if not isinstance(folder, NativeFolder):
+        raise UserError(f"{folder} is a pretrained model; inspect shows only our own Transformer")
     model, tokenizer, languages = folder.read_model(), folder.tokenizer, folder.languages
     translator = Translator(TorchEngine(model, tokenizer.specials), tokenizer, languages)
     direction = languages.direction(None, to, text)
-    pipeline = translator.pipelines[direction]
+    pipeline = translator.pipeline(direction)
     if not (parts := pipeline.encoded_parts(Segment(text))):
         raise InputError("the text has no words for the model to translate; give a sentence")
     part, source = parts[0]

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.storage.native_folder import NativeFolder
 from transformer_cli.storage.stored_file import reading
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.language_identifier import LanguageIdentifier
@@ -22,12 +22,16 @@ _LEFT_OUT_IF_UNSET = [
 ]
 
 
-class Version1Model(ModelFolder):
+class Version1Model(NativeFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        source, target = path / "vocab.model", path / "vocab.target.model"
         self.description_file = path / "languages.json"
-        self.vocabulary_files = [source, target if target.exists() else source]
+        source, target = path / "vocab.model", path / "vocab.target.model"
+        self._vocabulary_files = [source, target if target.exists() else source]
+
+    @property
+    def vocabulary_files(self) -> list[Path]:
+        return self._vocabulary_files
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -51,7 +55,7 @@ class Version1Model(ModelFolder):
         with reading(self.vocabulary_files[0]):
             return self._describe(architecture, vocab, languages, source_noise)
 
-    def is_copied_in(self, folder: ModelFolder) -> bool:
+    def is_copied_in(self, folder: NativeFolder) -> bool:
         """Whether that folder holds a copy of this model and nothing else."""
         if not folder.description_file.exists() or set(folder.path.iterdir()) - set(folder.files):
             return False

@@ -5,8 +5,8 @@ torch is imported only for the weights, so that `translate` starts without it.
 
 import json
 import re
-import shutil
 import zlib
+from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,66 +14,63 @@ from typing import TYPE_CHECKING, Any
 from transformer_cli.errors import RunError
 from transformer_cli.storage.stored_file import (
     FORMAT_VERSION,
-    Record,
     crc32_of,
     reading,
     require_known_format,
-    write_bytes,
-    writing,
 )
 from transformer_cli.text.languages import Languages
-from transformer_cli.text.tokenizer import SentencePieceTokenizer
-from transformer_cli.text.vocabulary import Vocabulary
+from transformer_cli.text.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
-    from transformer_cli.config import ModelConfig, VocabConfig
-    from transformer_cli.model.transformer import Transformer
+    from torch import Tensor
+
+    from transformer_cli.model import Model
 
 WEIGHTS = "model.safetensors"
 _CONVERSION = re.compile(r"ctranslate2-(int8|float32)-[0-9a-f]{8}")
 
 
-class ModelFolder:
+class ModelFolder(ABC):
+    """`NativeFolder` holds one of our own Transformers, `PretrainedFolder` a library's model."""
+
     def __init__(self, path: Path, home: Path | None = None) -> None:
         self.path = path
         self.home = home or path  # the run folder, if it lies in one
         self.description_file = path / "model.json"
-        self.vocabulary_files = [path / "source.model", path / "target.model"]
         self.weights_file = path / WEIGHTS
 
     def __str__(self) -> str:
         return str(self.home)
 
     @property
+    def fits_float16(self) -> bool:
+        """T5's activations outgrow that type."""
+        return self.description["architecture"].get("type") not in ("t5", "mt5")
+
+    @property
     def files(self) -> list[Path]:
         return [self.description_file, *self.vocabulary_files, self.weights_file]
 
-    def create(
-        self,
-        architecture: "ModelConfig",
-        vocab: "VocabConfig",
-        tokenizer: SentencePieceTokenizer,
-        languages: Languages,
-        source_noise: float,
-    ) -> None:
-        """Write all but the weights."""
-        with writing(self.home):
-            self.path.mkdir(exist_ok=True)
-        vocabularies = tokenizer.source.serialized, tokenizer.target.serialized
-        for file, content in zip(self.vocabulary_files, vocabularies, strict=True):
-            write_bytes(file, content)
-        Record(self.description_file).write(
-            self._describe(architecture.model_dump(), vocab.model_dump(), languages, source_noise)
-        )
+    @property
+    @abstractmethod
+    def vocabulary_files(self) -> list[Path]: ...
 
+    @property
+    @abstractmethod
+    def export_folder(self) -> Path:
+        """Where an exported model has its CTranslate2 conversion."""
+
+    @property
+    @abstractmethod
+    def tokenizer(self) -> Tokenizer: ...
+
+    @abstractmethod
+    def read_model(self) -> "Model":
+        """On the CPU, and in eval mode."""
+
+    @abstractmethod
     def copy_to(self, folder: Path) -> "ModelFolder":
         """In the present format, into a folder that exists."""
-        copy = ModelFolder(folder)
-        Record(copy.description_file).write(self.description)
-        for ours, theirs in zip(self.files[1:], copy.files[1:], strict=True):
-            if ours.exists():  # a run has no weights until it first saves
-                shutil.copyfile(ours, theirs)
-        return copy
 
     @cached_property
     def description(self) -> dict[str, Any]:
@@ -88,49 +85,27 @@ class ModelFolder:
     def languages(self) -> Languages:
         return Languages.from_json(self.description["languages"])
 
-    @cached_property
-    def tokenizer(self) -> SentencePieceTokenizer:
-        vocabularies: list[Vocabulary] = []
-        for file, checksum in zip(self.vocabulary_files, self.description["crc32"], strict=True):
-            with reading(file):
-                if crc32_of(file) != checksum:
-                    raise ValueError("wrong checksum")
-                if not (vocabularies and self.description["vocab"]["shared"]):
-                    vocabularies.append(Vocabulary(file.read_bytes()))
-        return SentencePieceTokenizer(vocabularies[0], vocabularies[-1], self.languages.directions)
-
-    def read_model(self) -> "Transformer":
-        """On the CPU, and in eval mode."""
-        import torch
-
-        from transformer_cli.config import ModelConfig
-        from transformer_cli.model.transformer import Transformer
+    def read_weights(self, file: Path) -> "dict[str, Tensor]":
         from transformer_cli.storage.tensor_file import read_tensors
 
-        with reading(self.weights_file) as file:
+        with reading(file):
             weights, state = read_tensors(file)
-        architecture = ModelConfig(**self.description["architecture"])
-        with torch.random.fork_rng(devices=[]):  # building draws weights
-            model = Transformer(architecture, *self.tokenizer.sizes)
-        shapes = {name: weight.shape for name, weight in model.named_parameters()}
-        fits = shapes == {name: weight.shape for name, weight in weights.items()}
-        if not fits or state.get("belongs_to", self._identity) != self._identity:
-            raise RunError(
-                f"{file} belongs to another model than the files beside it; restore the originals"
-            )
-        model.load_state_dict(weights, strict=False)  # tied weights are stored once
-        return model.eval()
+        if state.get("belongs_to", self._identity) != self._identity:
+            raise self._foreign_weights()
+        return weights
 
-    def write_weights(self, model: "Transformer", step: int) -> None:
+    def write_weights(
+        self, weights: "dict[str, Tensor]", step: int, file: Path | None = None
+    ) -> None:
         from transformer_cli.storage.tensor_file import write_tensors
 
-        state = {"step": step, "belongs_to": self._identity}
-        write_tensors(self.weights_file, dict(model.named_parameters()), state)
+        write_tensors(
+            file or self.weights_file, weights, {"step": step, "belongs_to": self._identity}
+        )
 
     def conversion_folder(self, precision: str) -> Path:
         """Where the present weights belong as a CTranslate2 model. Other weights, another name."""
-        with reading(self.weights_file) as file:
-            return self.path / f"ctranslate2-{precision}-{crc32_of(file, self._identity):08x}"
+        return self.path / f"ctranslate2-{precision}-{self._weights_checksum():08x}"
 
     def conversions(self) -> list[Path]:
         return [f for f in self.path.glob("ctranslate2-*") if _CONVERSION.fullmatch(f.name)]
@@ -140,22 +115,20 @@ class ModelFolder:
         """Ties weights to the architecture and the vocabularies that they were trained with."""
         return _checksum([self.description["architecture"], self.description["crc32"]])
 
-    def _describe(
-        self,
-        architecture: dict[str, Any],
-        vocab: dict[str, Any],
-        languages: Languages,
-        source_noise: float,
-    ) -> dict[str, Any]:
-        description = {
-            "format_version": FORMAT_VERSION,
-            "checksum": None,
-            "architecture": architecture,
-            "vocab": vocab,
-            "crc32": list(map(crc32_of, self.vocabulary_files)),
-            "languages": languages.to_json(),
-            "source_noise": source_noise,
-        }
+    def _weights_checksum(self) -> int:
+        with reading(self.weights_file) as file:
+            return crc32_of(file, self._identity)
+
+    def _foreign_weights(self) -> RunError:
+        return RunError(
+            f"{self.weights_file} belongs to another model than the files beside it; "
+            "restore the originals"
+        )
+
+    @staticmethod
+    def _sealed(**entries: Any) -> dict[str, Any]:
+        """A description with its version and checksum."""
+        description = {"format_version": FORMAT_VERSION} | entries | {"checksum": None}
         return description | {"checksum": _checksum(description)}
 
 

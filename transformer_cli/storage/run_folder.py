@@ -11,6 +11,8 @@ from transformer_cli.storage.checkpoints import Checkpoints
 from transformer_cli.storage.metrics_log import MetricsLog
 from transformer_cli.storage.migrations import Version1Model
 from transformer_cli.storage.model_folder import WEIGHTS, ModelFolder
+from transformer_cli.storage.native_folder import NativeFolder
+from transformer_cli.storage.pretrained.folder import PIECES, PretrainedFolder
 from transformer_cli.storage.stored_file import (
     FORMAT_VERSION,
     Pairs,
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 RUNS = Path("runs")
 MODEL = "model"
+HUB = "hf:"
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +41,7 @@ class RunFolder:
         self.parent_valid = Pairs(path / "parent-valid.jsonl")
         self.tokens_file, self.lengths_file = path / "train.tokens", path / "train.lengths"
         self.metrics = MetricsLog(path / "metrics.jsonl")
+        self.start_file = path / "start.safetensors"  # the pretrained weights, until it finishes
         self.checkpoints = Checkpoints(path)
         self.outcome = Record(path / "outcome.json")
 
@@ -49,7 +53,7 @@ class RunFolder:
         """The best model so far."""
         if self.version() == 1:
             return Version1Model(self.path)
-        return ModelFolder(self.path / MODEL, home=self.path)
+        return _open(self.path / MODEL, home=self.path)
 
     def version(self) -> int | None:
         content = self.config_file.read_bytes() if self.config_file.is_file() else b""
@@ -77,16 +81,33 @@ class RunFolder:
 
 
 def find_model(name: str | Path | None = None) -> ModelFolder:
-    """The model in a run or model folder: by default $TRANSFORMER_MODEL, else the latest run."""
+    """The model in a folder or on the hub: by default $TRANSFORMER_MODEL, else the latest run."""
     run = RunFolder(name or os.environ.get("TRANSFORMER_MODEL") or _latest_run())
-    model = run.model if run.exists() else ModelFolder(run.path)
+    if (given := run.path.as_posix()).startswith(HUB):
+        return _imported(given, repository=given.removeprefix(HUB))
+    model = run.model if run.exists() else _open(run.path)
+    if (run.path / "config.json").is_file() and not model.description_file.exists():
+        return _imported(given)
     if model.weights_file.is_file():
         return model
     if not run.exists() and not model.description_file.exists():
-        raise RunError(f"no trained model in {run}; name a folder written by `train` or `export`")
+        raise RunError(
+            f"no trained model in {run}; name a folder written by `train`, `export` or "
+            f"Transformers, or {HUB}NAME for a model on the Hugging Face hub"
+        )
     if run.exists() and not run.outcome.read():
         raise RunError(f"no trained model in {run} yet; let its `train` command run further")
     raise RunError(f"{model.weights_file} is missing; restore it, or train again with --restart")
+
+
+def _open(path: Path, home: Path | None = None) -> ModelFolder:
+    return (PretrainedFolder if (path / PIECES).exists() else NativeFolder)(path, home)
+
+
+def _imported(name: str, repository: str | None = None) -> ModelFolder:
+    from transformer_cli.storage.pretrained.imported import import_model
+
+    return import_model(name, repository)
 
 
 def _latest_run() -> Path:

@@ -12,7 +12,7 @@ import filelock
 from transformer_cli.errors import RunError
 from transformer_cli.storage.atomic import replacing_folder
 from transformer_cli.storage.migrations import Version1Model
-from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.storage.native_folder import NativeFolder
 from transformer_cli.storage.run_folder import MODEL, RunFolder
 from transformer_cli.storage.stored_file import FORMAT_VERSION, write_bytes, writing
 
@@ -63,8 +63,13 @@ def staging(run: RunFolder) -> RunFolder:
 def begin(run: RunFolder, staged: RunFolder) -> None:
     """Replace the run with the staged one. Prepared data stays unless `staged` has its own."""
     migrate(run, keep_model=False)
+    places = (run.path / file.relative_to(staged.path) for file in _planned(staged))
+    _refuse_to_overwrite(set(places) - set(_planned(run)))
     _remove(_trained(run) + (_prepared(run) if staged.corpus.read() else []))
     with writing(run.path):
+        _remove(
+            [run.start_file, *reversed(run.model.vocabulary_files)]
+        )  # it may be of another kind
         run.model.path.mkdir(exist_ok=True)
         for file in [*_planned(staged), *reversed(_prepared(staged)), staged.request.path]:
             if file.exists():
@@ -75,7 +80,7 @@ def migrate(run: RunFolder, keep_model: bool = True) -> None:
     """Bring an older run into the present format. It opens whole at every moment."""
     if not isinstance(old := run.model, Version1Model):
         return
-    new = ModelFolder(run.path / MODEL)
+    new = NativeFolder(run.path / MODEL)
     with writing(run.path):
         if not old.is_copied_in(new):  # as it is when a migration was cut short
             _refuse_to_overwrite([new.path])
@@ -90,7 +95,7 @@ def migrate(run: RunFolder, keep_model: bool = True) -> None:
 
 def finish(run: RunFolder, outcome: dict[str, Any]) -> None:
     run.outcome.write(outcome)
-    _remove(run.checkpoints.files)
+    _remove([*run.checkpoints.files, run.start_file])
 
 
 def files(run: RunFolder) -> list[Path]:
@@ -99,7 +104,12 @@ def files(run: RunFolder) -> list[Path]:
 
 
 def _planned(run: RunFolder) -> list[Path]:
-    return [run.model.description_file, run.config_file, *run.model.vocabulary_files]
+    return [
+        run.model.description_file,
+        run.config_file,
+        *run.model.vocabulary_files,
+        run.start_file,
+    ]
 
 
 # The first file of each list vouches for the rest: it is removed first and put in place last.

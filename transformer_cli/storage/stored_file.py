@@ -47,6 +47,13 @@ def write_bytes(path: Path, content: bytes) -> None:
         temporary.write_bytes(content)
 
 
+def read_checked(path: Path, crc32: int) -> bytes:
+    with reading(path):
+        if zlib.crc32(content := path.read_bytes()) != crc32:
+            raise ValueError("wrong checksum")
+        return content
+
+
 def crc32_of(path: Path, checksum: int = 0) -> int:
     with path.open("rb") as file:
         while block := file.read(1 << 18):

@@ -34,6 +34,9 @@ class Familiarity:
         """Whether it is a known word that needs no capital."""
         return (self.usual_form(word) or "").islower()
 
+    def knows_number(self, number: str) -> bool:
+        return self.knows(number) if self.statistics else self._tokenizer.knows_number(number)
+
     def knows_symbol(self, symbol: str) -> bool:
         symbol = self.plain_form(symbol)
         return self.can_spell(symbol) and (not self.statistics or self.knows(symbol))

@@ -48,11 +48,15 @@ class Languages:
         """The first is the one that the corpus was written in."""
         return list(self.length_ratios)
 
+    def matching(self, source: str | None, to: str | None) -> list[Direction]:
+        """The directions that fit the languages asked for. None leaves a side open."""
+        return matching(self.directions, source, to)
+
     def direction(
         self, source: str | None = None, to: str | None = None, text: str = ""
     ) -> Direction:
         """The direction asked for. What that leaves open is told from `text`, if there is any."""
-        candidates = matching(self.directions, source, to)
+        candidates = self.matching(source, to)
         if not text or (len(candidates) == 1 and (source or to)):
             return candidates[0]
         scores = self.identifier.scores(text.lstrip()[:_CHARACTERS_TO_TELL_LANGUAGE])

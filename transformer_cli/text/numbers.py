@@ -24,7 +24,7 @@ _NUMBER = re.compile(
         (?:[.,:/–-]\d++)*+ [{RAISED}]*+ (?:{_SPACE}?(?:[%€£](?![A-Za-z\d(])|°[CF]?))? )""",
     re.VERBOSE,
 )
-_WITH_SEPARATORS = re.compile(r"\d*+(?:[.,]\d++)++")
+WITH_SEPARATORS = re.compile(r"\d*+(?:[.,]\d++)++")
 _IP_ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|$)){4}")
 # After such a word, or after a name, a point parts a label's levels: section 2.3, Python 3.11.
 _LABEL_WORD = re.compile(
@@ -86,7 +86,7 @@ def _written(match: re.Match[str], direction: Direction, is_common: WordTest) ->
         return f"{hour}:{match['minute'] or '00'}" if theirs.counts_24_hours else match[0]
     if _is_label(match, is_common):
         return match[0]
-    return _WITH_SEPARATORS.sub(lambda number: _localized(number[0], ours, theirs), match[0])
+    return WITH_SEPARATORS.sub(lambda number: _localized(number[0], ours, theirs), match[0])
 
 
 def _is_label(match: re.Match[str], is_common: WordTest) -> bool:

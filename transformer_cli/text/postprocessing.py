@@ -44,6 +44,8 @@ def restore(
     """
     if (numbers := values(source.text)) and sorted(numbers) != sorted(values(text)):
         return None
+    if any(number not in text for number in source.numbers):
+        return None
     if continues and not _FINAL_MARK.search(source.text):
         text = text.rstrip(_STOPS) or text
     elif continues and source.text[-1] in ",;:" and text[-1] in _STOPS:

@@ -13,7 +13,7 @@ from transformer_cli.text.familiarity import Familiarity
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.marks import Wrap, marked, masked, without_marks
 from transformer_cli.text.normalize import INVISIBLE, TYPOGRAPHIC, composed
-from transformer_cli.text.numbers import find_numbers
+from transformer_cli.text.numbers import WITH_SEPARATORS, find_numbers
 from transformer_cli.text.placeholders import Protected, numbered, without_overlaps
 from transformer_cli.text.scripts import LETTER
 from transformer_cli.text.segment import Edit, Segment, Span
@@ -33,6 +33,7 @@ class Sentence(NamedTuple):
     text: str  # with numbered placeholders
     spans: tuple[Span, ...] = ()
     shown: tuple[Wrap, ...] = ()  # quotes and brackets that the model is left to place
+    numbers: tuple[str, ...] = ()  # with separators, as the model must write them
 
     @property
     def needs_alignment(self) -> bool:
@@ -79,7 +80,11 @@ class Preprocessor:
                 plain[start, start + 1] = plain[end - 1, end] = '"'  # not to be read as apostrophes
         edits = [Edit(*place, text) for place, text in sorted(plain.items())]
         text, spans = _with_symbols_apart(part.edited(edits))
-        return Sentence(numbered(text), spans, tuple(pair.payload for pair in shown))
+        found = find_numbers(text, self._direction, self._model.is_common)
+        numbers = (
+            written for number in found for written in WITH_SEPARATORS.findall(number.output)
+        )
+        return Sentence(numbered(text), spans, tuple(pair.payload for pair in shown), (*numbers,))
 
     def stricter(self, part: Segment) -> list[Segment]:
         """For a part that the model got wrong: parts that leave it less freedom."""
@@ -106,7 +111,7 @@ class Preprocessor:
         unknown = [
             number
             for number in numbers
-            if not (model.statistics and model.knows(text[number.start : number.end]))
+            if not model.knows_number(text[number.start : number.end])
             or not unit_starts.isdisjoint([number.end, number.end + 1])
         ]
         protected = without_overlaps([*unknown, *copied, *punctuation.find_symbols(part, model)])

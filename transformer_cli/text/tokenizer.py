@@ -23,6 +23,10 @@ class Tokenizer(Protocol):
     def specials(self) -> SpecialTokens: ...
 
     @property
+    def max_tokens(self) -> int:
+        """The most that a source or a target may have."""
+
+    @property
     def source_pieces(self) -> list[str]:
         """Every token's name, by id."""
 
@@ -33,17 +37,24 @@ class Tokenizer(Protocol):
         """What the encoder reads, with whatever marks the end and the direction."""
 
     def encode_targets(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
-        """What the decoder is to write, with the end token."""
+        """What the decoder is to write, with the target prefix and the end token."""
+
+    def target_prefix(self, direction: Direction) -> tuple[int, ...]:
+        """What every translation must begin with, such as its language's tag."""
 
     def decode(self, targets: list[list[int]]) -> list[str]: ...
 
     def can_spell(self, text: str) -> bool:
         """Whether the source vocabulary has real pieces for all of this text."""
 
+    def knows_number(self, number: str) -> bool:
+        """Whether a model without word statistics does better with it than with a placeholder."""
+
 
 class SentencePieceTokenizer:
     """Our own models' tokenizer. The token that ends a source also names its direction."""
 
+    max_tokens = MAX_TOKENS
     specials = SpecialTokens(
         vocabulary.START,
         vocabulary.END,
@@ -70,8 +81,14 @@ class SentencePieceTokenizer:
     def encode_targets(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
         return [[*self.target.encode(sentence), vocabulary.END] for sentence in sentences]
 
+    def target_prefix(self, direction: Direction) -> tuple[int, ...]:
+        return ()
+
     def decode(self, targets: list[list[int]]) -> list[str]:
         return self.target.decode(targets)
+
+    def knows_number(self, number: str) -> bool:
+        return False
 
     def can_spell(self, text: str) -> bool:
         pieces = (self.source_pieces[token] for token in self.source.encode(text))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -14,12 +14,14 @@ from transformer_cli.config import Config, TrainingConfig, file_name
 from transformer_cli.config_file import Override, load_config
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.corpora.sampler import Sampler
-from transformer_cli.device import CPU, choose_device, describe, seed, training_flops
+from transformer_cli.device import CPU, choose_device, choose_dtype, describe, seed, training_flops
 from transformer_cli.engines.conversion_cache import converted
 from transformer_cli.engines.pytorch import TorchEngine
 from transformer_cli.errors import RunError
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage import run_life
+from transformer_cli.storage.native_folder import NativeFolder
+from transformer_cli.storage.pretrained.folder import PretrainedFolder, require_extra
 from transformer_cli.storage.run_folder import RUNS, RunFolder, find_model
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.fine_tuning import anchor_pull
@@ -32,6 +34,9 @@ from transformer_cli.training.self_test import settle_device
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator
 from transformer_cli.translation.translator import Translator
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -112,23 +117,34 @@ def _build_loop(
 ) -> Loop:
     # Setting this also stops MKL from choosing its own number, which would change the rounding.
     torch.set_num_threads(torch.get_num_threads())
-    plan, tokenizer = run.read_config(), run.model.tokenizer
-    assert plan.model, "the recipe sets it"
+    plan, folder = run.read_config(), run.model
     config = plan.training.model_copy(update=request.training.model_dump(include=FREE_TO_CHANGE))
+    if dtype == torch.float16:
+        dtype = choose_dtype(ranks.device, config.precision, folder.fits_float16)
     seed(ranks.device, config.seed)
-    model, dataset = Transformer(plan.model, *tokenizer.sizes), Dataset(run, tokenizer)
-    checkpoint = ranks.on_leader(run.checkpoints.read)
-    if not checkpoint:
-        model.load_state_dict(ranks.on_leader(lambda: _initial_weights(model, plan, dataset)))
-    corpus = CorpusRecord.read(run)
-    pull = 0.0 if corpus.replayed[0] else anchor_pull(config)
+    tokenizer, corpus = folder.tokenizer, CorpusRecord.read(run)
+    dataset, checkpoint = Dataset(run, tokenizer), ranks.on_leader(run.checkpoints.read)
+    model: Model
+    if is_pretrained := isinstance(folder, PretrainedFolder):
+        require_extra(folder)
+        from transformer_cli.training.pretrained.start import model_to_train
+
+        model = model_to_train(run, config, dtype)
+    else:
+        assert plan.model and isinstance(folder, NativeFolder), "the recipe sets it"
+        model = new = Transformer(plan.model, *folder.tokenizer.sizes)
+        if not checkpoint:
+            new.load_state_dict(ranks.on_leader(lambda: _initial_weights(new, plan, dataset)))
+    pull = 0.0 if corpus.replayed[0] or config.lora_rank else anchor_pull(config)
     trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks, pull)
     if _is_long(config, corpus):
         trainer.compile()
     parts = zip(corpus.sizes, (part.weight for part in plan.data.train), strict=True)
-    sampler = Sampler(dataset, [*parts, corpus.replayed], config.batch_tokens, config.seed)
+    sampler = Sampler(
+        dataset, [*parts, corpus.replayed], config.batch_tokens, config.seed, is_pretrained
+    )
     engine = TorchEngine(model, tokenizer.specials, dtype)
-    validator = Validator(run, Translator(engine, tokenizer, run.model.languages, cut_loops=False))
+    validator = Validator(run, Translator(engine, tokenizer, folder.languages, cut_loops=False))
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")
     log.info(
         f"Training on {describe(ranks.device, dtype)}"
@@ -154,18 +170,20 @@ def _initial_weights(model: Transformer, plan: Config, dataset: Dataset) -> dict
     return model.state_dict()
 
 
-def _describe_plan(plan: Config, model: Transformer) -> str:
+def _describe_plan(plan: Config, model: "Model") -> str:
     shape, training = model.config, plan.training
     limits = {
         "steps": training.max_steps,
         "epochs": training.max_epochs,
         "minutes": training.max_minutes,
     }
+    size = f"{sum(weight.numel() for weight in model.weights().values()) / 1e6:.1f}M parameters"
+    details = f"dropout {shape.dropout}, {model.projection.out_features:,} {plan.vocab.type} tokens"
+    if not plan.model:
+        details = f"tuned at rank {training.lora_rank}" if training.lora_rank else "all tuned"
     return (
-        f"Model: {sum(p.numel() for p in model.parameters()) / 1e6:.1f}M parameters; "
-        f"d_model {shape.d_model}, {shape.n_layers} + {shape.decoder_depth} layers, "
-        f"dropout {shape.dropout}, "
-        f"{model.projection.out_features:,} {plan.vocab.type} tokens.\n"
+        f"Model: {size}; d_model {shape.d_model}, {shape.n_layers} + {shape.decoder_depth} layers, "
+        f"{details}.\n"
         f"Budget: {' or '.join(f'{limit:g} {unit}' for unit, limit in limits.items() if limit)}; "
         f"batches of {training.batch_tokens:,} tokens, learning rate {training.learning_rate:g}."
     )

@@ -24,7 +24,7 @@ from transformer_cli.training.validation import Validation, Validator
 
 _CHECKPOINT_SECONDS = 60
 _MAX_SKIPPED_IN_A_ROW = 8
-_SECONDS_TO_FINISH = 1.5  # saving, converting and leaving
+_SECONDS_TO_FINISH, _WEIGHTS_A_SECOND = 1.5, 3e7  # saving, converting and leaving
 _METRICS_EVERY, _ALL_METRICS_UNTIL = 10, 50
 
 log = logging.getLogger(__name__)
@@ -160,9 +160,8 @@ class Loop:
                 state.validation_seconds or self._validate_model.n_tokens * spent / state.tokens
             )
             available = 60 * self._config.max_minutes - state.preparation_seconds
-            reserve = min(
-                last_validation + _SECONDS_TO_FINISH + spent / state.step / 2, available / 2
-            )
+            finishing = _SECONDS_TO_FINISH + self._trainer.n_weights / _WEIGHTS_A_SECOND
+            reserve = min(last_validation + finishing + spent / state.step / 2, available / 2)
             share_of_time = spent / max(available - reserve, 1e-9)
         return share_done(self._config, steps, epochs, share_of_time)
 
@@ -211,7 +210,7 @@ class Loop:
         is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * state.lowest_perplexity
         state.lowest_perplexity = min(state.lowest_perplexity, result.perplexity)
         if is_best:
-            self._folder.write_weights(self._trainer.model, state.step)
+            self._folder.write_weights(self._trainer.model.weights(), state.step)
             best = result.scores
         self._record(**result.scores, samples=result.samples)
         if self._listeners.on_validation:
@@ -227,7 +226,7 @@ class Loop:
 
     def _save(self) -> None:
         if self.state.best is None:  # so that there is something to translate with
-            self._folder.write_weights(self._trainer.model, self.state.step)
+            self._folder.write_weights(self._trainer.model.weights(), self.state.step)
         self._run.checkpoints.write(self._trainer.state(), asdict(self.state))
 
     def _record(self, **values: object) -> None:

@@ -24,7 +24,8 @@ def backpropagate_loss(
 ) -> tuple[Tensor, Tensor]:
     """The loss summed over tokens, and `scale` times its gradient for `states` (N, D).
 
-    Also adds `scale` times the gradients for the projection's parameters to their `grad`.
+    Also adds `scale` times the gradients for the projection's parameters to their `grad`, if
+    they have one.
 
     Smoothing aims at 1 - s on the label plus s / V on every token. The even part is linear in the
     logits, so it needs only their mean, which the mean row of the weights gives.
@@ -32,12 +33,14 @@ def backpropagate_loss(
     weight: Tensor = projection.weight
     bias, n_classes, weight_gradient = projection.bias, len(weight), weight.grad
     bias_gradient = None if bias is None else bias.grad
-    assert weight_gradient is not None, "the optimiser provides it"
-    mean_row, states_sum = weight.mean(0), states.sum(0, dtype=weight.dtype)
+    exact = torch.promote_types(weight.dtype, torch.float32)
+    mean_row, states_sum = weight.mean(0, dtype=exact), states.sum(0, dtype=exact)
     loss = -smoothing * (states_sum @ mean_row)
-    weight_gradient -= states_sum * (scale * smoothing / n_classes)
-    if bias_gradient is not None:
+    if bias is not None:
         loss -= smoothing * len(states) * bias.mean()
+    if weight_gradient is not None:
+        weight_gradient -= states_sum * (scale * smoothing / n_classes)
+    if bias_gradient is not None:
         bias_gradient -= scale * smoothing * len(states) / n_classes
     states_gradients = []
     weight = weight.to(dtype)
@@ -58,6 +61,8 @@ def backpropagate_loss(
             bias_gradient.addcmul_(gradient.sum(0), scale)
         gradient = gradient.to(dtype)
         states_gradients.append(product(gradient, weight))
+        if weight_gradient is None:
+            continue
         if product is torch.mm and dtype == weight_gradient.dtype:
             weight_gradient.addmm_(gradient.T, rows * scale)
         else:

@@ -8,13 +8,16 @@ summing over ranks are then one call each, and matrices of one shape form a batc
 """
 
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from transformer_cli.config import TrainingConfig
-from transformer_cli.model.transformer import Transformer
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
 
 MOMENTUM = 0.8
 ADAM_BETAS = 0.9, 0.98
@@ -49,15 +52,18 @@ def orthogonalize(matrices: Tensor) -> Tensor:
 
 
 class Optimizer:
-    def __init__(self, model: Transformer, config: TrainingConfig, dtype: torch.dtype) -> None:
+    def __init__(self, model: "Model", config: TrainingConfig, dtype: torch.dtype) -> None:
         self._weight_decay = config.weight_decay
         self._muon_dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
-        layers = [*model.encoder.parameters(), *model.decoder.parameters()]
-        matrices = [p for p in layers if p.ndim == 2] if config.optimizer == "muon" else []
+        learning = [p for p in model.parameters() if p.requires_grad]
+        embeddings = {m.weight for m in model.modules() if isinstance(m, nn.Embedding)}
+        layers = {*model.encoder.parameters(), *model.decoder.parameters()} - embeddings
+        is_muon = config.optimizer == "muon"
+        matrices = [p for p in learning if is_muon and p.ndim == 2 and p in layers]
         matrices.sort(key=lambda p: p.shape)
         for_muon = set(matrices)
-        tables = [p for p in model.parameters() if p.ndim == 2 and p not in for_muon]
-        vectors = [p for p in model.parameters() if p.ndim == 1]
+        tables = [p for p in learning if p.ndim == 2 and p not in for_muon]
+        vectors = [p for p in learning if p.ndim == 1]
         self.weights, self.gradients = _flatten([*matrices, *tables, *vectors])
 
         n_muon = sum(p.numel() for p in matrices)

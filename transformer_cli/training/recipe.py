@@ -43,7 +43,7 @@ _MODELS = [
 S = TypeVar("S", bound=Section)
 
 
-class _Size(NamedTuple):
+class Size(NamedTuple):
     source_tokens: float  # in one epoch
     target_tokens: float
     vocabulary: int
@@ -65,9 +65,9 @@ class Recipe:
         flops = self._work(text)
         ceiling = 9000 if flops < 1e15 else 16_000 if flops < 1e17 else 32_000
         # One a side makes the output layer smaller. Sharing lets a large model copy rare names.
-        vocab = _fill(self.config.vocab, shared=self.config.data.both_directions or flops >= 1e15)
-        size = _clamp(8.5 * math.sqrt(text.words), 3000, ceiling) * (1 if vocab.shared else 0.65)
-        return _fill(vocab, size=int(round(size + text.alphabet, -2)))
+        vocab = fill(self.config.vocab, shared=self.config.data.both_directions or flops >= 1e15)
+        size = clamp(8.5 * math.sqrt(text.words), 3000, ceiling) * (1 if vocab.shared else 0.65)
+        return fill(vocab, size=int(round(size + text.alphabet, -2)))
 
     def stride(self, text: TextSize) -> int:
         """Encode one pair in this many, when time would not let even a small model see more."""
@@ -78,23 +78,23 @@ class Recipe:
     def plan(self, corpus: CorpusRecord) -> Config:
         """The config with nothing left open."""
         training = self._with_budget(corpus.text)
-        size = _Size(corpus.source_tokens, corpus.target_tokens, corpus.vocab.size)
+        size = Size(corpus.source_tokens, corpus.target_tokens, corpus.vocab.size)
         model = self._shape(size, training)
         if self.config.is_automatic:
             tokens = self._tokens(model, size, training)
             model = model.model_copy(update={"dropout": _dropout(tokens / corpus.target_tokens)})
             if not training.max_steps:
-                training = _fill(training, batch_tokens=_batch_tokens(tokens, corpus))
+                training = fill(training, batch_tokens=batch_tokens(tokens, corpus))
             model = _changed(model, self.config.model)
         tokens = self._tokens(model, size, training)
         steps = tokens / training.batch_tokens
         rate = _learning_rate(model, training.optimizer, steps)
         # At most 20 validations, and at least 3; between those, as many as cost 4% of the run.
         affordable = 25 * VALIDATION_TOKENS / training.batch_tokens
-        training = _fill(
+        training = fill(
             training,
             learning_rate=float(f"{rate * (_FINE_TUNING_RATE if self.parent else 1):.2g}"),
-            validate_every=math.ceil(_clamp(affordable, min(steps / 20, 5000), steps / 3)),
+            validate_every=math.ceil(clamp(affordable, min(steps / 20, 5000), steps / 3)),
         )
         return self.config.model_copy(
             update={"vocab": corpus.vocab, "model": model, "training": training}
@@ -104,13 +104,13 @@ class Recipe:
         training = self.config.training
         if not self.config.is_automatic:
             has_budget = training.max_steps or training.max_epochs or training.max_minutes
-            return training if has_budget else _fill(training, max_steps=_DEFAULT_STEPS)
+            return training if has_budget else fill(training, max_steps=_DEFAULT_STEPS)
         if training.max_steps or training.max_epochs:
             return training
-        minutes = round(_clamp(math.sqrt(text.words) / 100, 1, 60))
-        return _fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
+        minutes = round(clamp(math.sqrt(text.words) / 100, 1, 60))
+        return fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
-    def _shape(self, size: _Size, training: TrainingConfig) -> ModelConfig:
+    def _shape(self, size: Size, training: TrainingConfig) -> ModelConfig:
         if self.parent:
             architecture = ModelConfig(**self.parent.description["architecture"])
             return _inherit("model", architecture, self.config.model)
@@ -127,11 +127,11 @@ class Recipe:
     def _work(self, text: TextSize) -> float:
         """About how many operations the run will take, whatever the unit of its budget."""
         training, a_side = self._with_budget(text), _TOKENS_A_WORD * text.words / 2
-        size = _Size(a_side or 1, a_side or 1, self.config.vocab.size)
+        size = Size(a_side or 1, a_side or 1, self.config.vocab.size)
         model = self._shape(size, training)
         return self._tokens(model, size, training) * _cost(model, size)
 
-    def _tokens(self, model: ModelConfig, size: _Size, training: TrainingConfig) -> float:
+    def _tokens(self, model: ModelConfig, size: Size, training: TrainingConfig) -> float:
         """How many target tokens the budget buys."""
         return min(
             (training.max_steps or math.inf) * training.batch_tokens,
@@ -140,7 +140,7 @@ class Recipe:
         )
 
 
-def _cost(model: ModelConfig, size: _Size) -> float:
+def _cost(model: ModelConfig, size: Size) -> float:
     """Operations for each target token. Training takes six a weight."""
     for_source, for_target = layer_weights(model)
     sources_a_target = size.source_tokens / size.target_tokens
@@ -178,12 +178,12 @@ def _changed(planned: ModelConfig, changes: ModelConfig | None) -> ModelConfig:
 
 def _dropout(epochs: float) -> float:
     """None while most of what the model sees is new, then more as the epochs double."""
-    return round(_clamp(0.07 * math.log2(epochs / 4), 0.0, 0.3), 2)
+    return round(clamp(0.07 * math.log2(epochs / 4), 0.0, 0.3), 2)
 
 
-def _batch_tokens(tokens: float, corpus: CorpusRecord) -> int:
+def batch_tokens(tokens: float, corpus: CorpusRecord) -> int:
     wanted = min(0.8 * math.sqrt(tokens), corpus.target_tokens / 16)
-    return 128 * round(_clamp(wanted, 512, 32_768) / 128)
+    return 128 * round(clamp(wanted, 512, 32_768) / 128)
 
 
 def _learning_rate(model: ModelConfig, optimizer: str, steps: float) -> float:
@@ -191,7 +191,7 @@ def _learning_rate(model: ModelConfig, optimizer: str, steps: float) -> float:
     return float(rate * (0.4 if optimizer == "adamw" else 1) * (0.5 if model.norm == "post" else 1))
 
 
-def _fill(section: S, **choices: Any) -> S:
+def fill(section: S, **choices: Any) -> S:
     """Apply the choices for which the user has set no value."""
     given = section.model_dump(exclude_unset=True, exclude_none=True)
     return section.model_copy(
@@ -199,5 +199,5 @@ def _fill(section: S, **choices: Any) -> S:
     )
 
 
-def _clamp(value: float, lowest: float, highest: float) -> float:
+def clamp(value: float, lowest: float, highest: float) -> float:
     return max(lowest, min(highest, value))

@@ -1,6 +1,7 @@
 """One training step: a batch's gradients, summed over the ranks, then the optimiser."""
 
 import logging
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -17,6 +18,10 @@ from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.kernels import can_compile, compile_layers, for_training
 from transformer_cli.training.loss import backpropagate_loss
 from transformer_cli.training.optimizer import Optimizer
+from transformer_cli.training.shortlist import Shortlist, choose_shortlist
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
 
 # Only CUDA says reliably that memory has run out. Elsewhere activations get about as much as the
 # weights and their optimiser, within these bounds.
@@ -30,7 +35,7 @@ log = logging.getLogger(__name__)
 class Trainer:
     def __init__(
         self,
-        model: Transformer,
+        model: "Model",
         dataset: Dataset,
         config: TrainingConfig,
         dtype: torch.dtype,
@@ -46,16 +51,19 @@ class Trainer:
         self._anchor_pull = anchor_pull
         self._anchor = self.optimizer.weights.clone() if anchor_pull else None
         self._dataset = dataset
+        is_frozen = not model.projection.weight.requires_grad
+        self._shortlist = choose_shortlist(model, dataset, dtype) if is_frozen else None
+        self.n_weights = sum(weight.numel() for weight in model.parameters())
         self._config = config
         self._ranks = ranks
         self._loss_scale = first_loss_scale(ranks.device, dtype)
-        self._tokens_a_pass = _tokens_a_pass(model, len(self.optimizer.weights))
+        self._tokens_a_pass = _tokens_a_pass(model, self.n_weights)
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
             self._try_the_largest_batch()
 
     def compile(self) -> None:
-        if can_compile(self._ranks.device):
+        if can_compile(self._ranks.device) and isinstance(self._fast_model, Transformer):
             compile_layers(self._fast_model)
             self._is_compiled = True
 
@@ -105,7 +113,9 @@ class Trainer:
                 loss = torch.zeros_like(weight)
                 for part in divide(examples[by_size], sizes[by_size], n_passes):
                     batch = make_batch(self._dataset, part, self._ranks.device)
-                    loss += backpropagate(self._fast_model, batch, self._config, weight, self.dtype)
+                    loss += backpropagate(
+                        self._fast_model, batch, self._config, weight, self.dtype, self._shortlist
+                    )
                 return loss
             except torch.OutOfMemoryError:
                 if n_passes == len(examples):
@@ -129,19 +139,26 @@ def first_loss_scale(device: torch.device, dtype: torch.dtype) -> Tensor:
 
 
 def backpropagate(
-    model: Transformer, batch: Batch, config: TrainingConfig, weight: Tensor, dtype: torch.dtype
+    model: "Model",
+    batch: Batch,
+    config: TrainingConfig,
+    weight: Tensor,
+    dtype: torch.dtype,
+    shortlist: Shortlist | None = None,
 ) -> Tensor:
     """Add `weight` times the gradients of the batch's summed loss, and return that loss."""
     with autocast(weight.device, dtype):
-        states = model.decode(batch.target, model.encode(batch.source))
+        memory: Any = model.encode(batch.source)
+        states = model.decode(batch.target, memory)
+    labels = shortlist.places[batch.labels] if shortlist else batch.labels
     loss, gradient = backpropagate_loss(
-        states, model.projection, batch.labels, config.label_smoothing, weight, dtype
+        states, (shortlist or model).projection, labels, config.label_smoothing, weight, dtype
     )
     torch.autograd.backward(states, gradient)
     return loss
 
 
-def _tokens_a_pass(model: Transformer, n_weights: int) -> int:
+def _tokens_a_pass(model: "Model", n_weights: int) -> int:
     """Of sources and targets together, by what each leaves behind for the backward pass."""
     config = model.config
     n_layers = config.n_layers + config.decoder_depth

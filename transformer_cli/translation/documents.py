@@ -12,7 +12,7 @@ from transformer_cli.documents.source import read_limited
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.storage.atomic import writing_text
 from transformer_cli.storage.streams import open_input
-from transformer_cli.text.direction import Direction, matching
+from transformer_cli.text.direction import Direction
 from transformer_cli.text.languages import Languages
 from transformer_cli.translation.translator import Terms, Translator
 
@@ -80,7 +80,7 @@ def _direction(
 ) -> Direction:
     """A PO or XLIFF file may name its languages. If it does not, its text tells them."""
     refusals = []
-    for direction in matching(languages.directions, source, to):
+    for direction in languages.matching(source, to):
         try:
             document = read(direction)
         except OtherLanguagesError as error:

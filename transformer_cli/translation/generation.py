@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -47,11 +47,14 @@ class Generator:
         return {text: ids for text, ids in pairs if len(ids) <= limit or len(text) == 1}
 
     def generate(self, sources: dict[str, list[int]], search: Search) -> dict[str, list[Output]]:
-        texts = list(sources)
+        texts, most = list(sources), self.tokenizer.max_tokens
+        search = replace(search, prefix=self.tokenizer.target_prefix(self.direction))
 
         def run(rows: list[int]) -> list[list[Output]]:
             batch = [sources[texts[i]] for i in rows]
-            limits = [self.languages.max_length(len(ids), self.direction) for ids in batch]
+            limits = [
+                min(most, self.languages.max_length(len(ids), self.direction)) for ids in batch
+            ]
             return self._outputs(
                 [texts[i] for i in rows], batch, self.engine.translate(batch, limits, search)
             )
@@ -78,6 +81,7 @@ class Generator:
         rows = [
             (i, h, self._without_loop(h, sources[i])) for i, some in enumerate(found) for h in some
         ]
+        [empty] = self.tokenizer.encode_sources([""], self.direction)
         decoded = self.tokenizer.decode([kept.ids for _, _, kept in rows])
         ratio, outputs = (
             self.languages.length_ratios[self.direction],
@@ -85,7 +89,7 @@ class Generator:
         )
         for (i, whole, (ids, score, attention)), text in zip(rows, decoded, strict=True):
             alignment = self._alignment(texts[i], sources[i], ids, attention) if attention else None
-            expected = ratio * (len(sources[i]) - 1)
+            expected = ratio * (len(sources[i]) - len(empty))
             is_short = expected >= _TOKENS_TO_JUDGE_LENGTH and len(ids) < _FAR_TOO_SHORT * expected
             outputs[i].append(Output(text, score, alignment, ids is not whole.ids, is_short))
         return outputs

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -19,7 +20,7 @@ from transformer_cli.text.normalize import Pair, as_input, normalize
 from transformer_cli.text.preprocessing import Preprocessor
 from transformer_cli.text.scripts import LETTER
 from transformer_cli.text.segment import Segment
-from transformer_cli.text.tokenizer import MAX_TOKENS, Tokenizer
+from transformer_cli.text.tokenizer import Tokenizer
 from transformer_cli.translation.batching import in_batches
 from transformer_cli.translation.chunks import MAX_LINES, chunked
 from transformer_cli.translation.generation import Generator
@@ -27,6 +28,7 @@ from transformer_cli.translation.pipeline import Pipeline
 from transformer_cli.translation.result import Translation
 
 _LINES_TO_TELL_LANGUAGE = 1000
+_PIPELINES_KEPT = 16
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 # A glossary, or a function that gives one once the direction is known.
@@ -45,13 +47,8 @@ class Translator:
         self.engine = engine
         self.tokenizer = tokenizer
         self.languages = languages
-        self.pipelines = {
-            direction: Pipeline(
-                self._preprocessor(direction),
-                Generator(engine, tokenizer, languages, direction, cut_loops),
-            )
-            for direction in languages.directions
-        }
+        self._cut_loops = cut_loops
+        self.pipeline = lru_cache(_PIPELINES_KEPT)(self._pipeline)  # NLLB has 40,000 directions
 
     @classmethod
     def load(
@@ -106,7 +103,7 @@ class Translator:
         search = Search(beam, length_penalty=length_penalty)
         texts = list(_checked(segment.text for segment in segments))
         direction = self.languages.direction(source, to, _sample(texts))
-        translate, terms = self.pipelines[direction].translate, _glossary(glossary, direction)
+        translate, terms = self.pipeline(direction).translate, _glossary(glossary, direction)
         return [
             found[0]
             for start in range(0, len(segments), MAX_LINES)
@@ -120,15 +117,16 @@ class Translator:
     ) -> list[PairScore]:
         """How likely the model finds each (text, translation), by default source to target."""
         direction = self.languages.direction(source, to)
-        words = self.languages.words.get(direction.source)
+        model = Familiarity(self.tokenizer, direction, self.languages.words.get(direction.source))
         normalized = (map(normalize, _checked(pair)) for pair in pairs)
         masked = [
-            mask_pair(text, translation, direction, words) for text, translation in normalized
+            mask_pair(text, translation, direction, model.knows_number)
+            for text, translation in normalized
         ]
         sources = self.tokenizer.encode_sources([as_input(s) for s, _ in masked], direction)
         targets = self.tokenizer.encode_targets([t for _, t in masked], direction)
         for ids in sources + targets:
-            del ids[MAX_TOKENS:-1]
+            del ids[self.tokenizer.max_tokens - 1 : -1]
         log_probabilities = in_batches(
             self.engine,
             lambda rows: self.engine.score([sources[i] for i in rows], [targets[i] for i in rows]),
@@ -151,13 +149,16 @@ class Translator:
                 direction = self.languages.direction(source, to, sample)
                 glossary = _glossary(terms, direction)
             segments = list(map(Segment, chunk))
-            found = self.pipelines[direction].translate(segments, search, glossary, as_typed=True)
+            found = self.pipeline(direction).translate(segments, search, glossary, as_typed=True)
             yield list(zip(chunk, found, strict=True))
 
-    def _preprocessor(self, direction: Direction) -> Preprocessor:
+    def _pipeline(self, direction: Direction) -> Pipeline:
         ours, theirs = map(self.languages.words.get, direction)
         model = Familiarity(self.tokenizer, direction, ours)
-        return Preprocessor(model, direction, theirs.quotes if theirs else "")
+        return Pipeline(
+            Preprocessor(model, direction, theirs.quotes if theirs else ""),
+            Generator(self.engine, self.tokenizer, self.languages, direction, self._cut_loops),
+        )
 
 
 def _sample(texts: list[str]) -> str:

@@ -3,6 +3,7 @@
 import copy
 import shutil
 from importlib.util import find_spec
+from typing import TypeVar
 
 import torch
 from torch import nn
@@ -13,8 +14,10 @@ from transformer_cli.training.kernels.attention import ShortCrossAttention, Shor
 from transformer_cli.training.kernels.dropout import CheapDropout
 from transformer_cli.training.kernels.onednn import OneDnnLinear, wants_onednn
 
+M = TypeVar("M", bound=nn.Module)
 
-def for_training(model: Transformer, device: torch.device, dtype: torch.dtype) -> Transformer:
+
+def for_training(model: M, device: torch.device, dtype: torch.dtype) -> M:
     """A second model on the very same weights, built of faster parts that can only train."""
     shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
     fast = copy.deepcopy(model, memo=shared)

@@ -27,7 +27,8 @@ class OneDnnLinear(nn.Module):
         self.weight, self.bias = plain.weight, plain.bias
 
     def forward(self, x: Tensor) -> Tensor:
-        product = _Product.apply(x, self.weight)  # type: ignore[no-untyped-call]
+        product = _Product.apply(x.flatten(0, -2), self.weight)  # type: ignore[no-untyped-call]
+        product = product.unflatten(0, x.shape[:-1])
         return product if self.bias is None else product + self.bias
 
 

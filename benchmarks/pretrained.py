@@ -1,0 +1,175 @@
+"""Starting from t5-small: quality, and our time and memory beside Transformers' own tools.
+
+Each timed step leaves its cost and its output on disk, and the tables score what is there.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import sacrebleu
+
+from benchmarks.corpus import Pair, read_pairs
+from benchmarks.files import WORK, empty_folder, read_lines, write_lines
+from benchmarks.machine import precisions
+from benchmarks.peers.environment import TCMALLOC
+from benchmarks.process import Command, Cost, progress, run
+from benchmarks.results import print_ratios, print_table
+
+MODEL = "google-t5/t5-small"
+HOME = WORK / "pretrained"
+OURS = [sys.executable, "-m", "transformer_cli"]
+PEER_RATE = 6e-4
+PEER_BATCH = 64
+
+
+class Benchmark:
+    def __init__(self, data: Path) -> None:
+        ecdc, multi30k = _read_table(data / "ecdc" / "train.tsv"), data / "multi30k"
+        news = (read_lines(data / "news" / f"newstest2014.{side}") for side in ("en", "de"))
+        all_news = list(zip(*news, strict=True))
+        self.sets = {
+            "ecdc": ecdc,
+            "ecdc-test": _read_table(data / "ecdc" / "test.tsv"),
+            "race-train": [pair for i, pair in enumerate(ecdc) if i % 10],
+            "race-valid": ecdc[::10],
+            "multi30k": read_pairs(multi30k / "train")[:2000],
+            "multi30k-test": read_pairs(multi30k / "test_2016_flickr"),
+            "news-500": all_news[:500],
+            "news-1000": all_news[:1000],
+        }
+        HOME.mkdir(parents=True, exist_ok=True)
+        for name, pairs in self.sets.items():
+            write_lines(HOME / f"{name}.tsv", map("\t".join, pairs))
+            write_lines(HOME / f"{name}.en", (source for source, _ in pairs))
+
+    def steps(self) -> dict[str, Callable[[Path], Cost]]:
+        # The trainer guards no general skill, so in the race neither do we.
+        as_the_trainer = ["--valid", HOME / "race-valid.tsv", "--set", "training.retention=0"]
+        return {
+            "ecdc": lambda out: _train(out, "ecdc", 5),
+            "multi30k": lambda out: _train(out, "multi30k", 5),
+            "trainer": _train_peer,
+            "race": lambda out: _train(out, "race-train", 2.4, *as_the_trainer),
+            "generate": lambda out: _generate(MODEL, "news-1000", out / "news-1000.de"),
+            "translate": lambda out: _translate(f"hf:{MODEL}", "news-1000", out / "news-1000.de"),
+        }
+
+    def bleu(self, model: object, name: str, beam: int = 1) -> float:
+        output = HOME / "scored.de"
+        _translate(model, name, output, "--beam", beam)
+        return self.bleu_of(output, name)
+
+    def bleu_of(self, output: Path, name: str) -> float:
+        references = [target for _, target in self.sets[name]]
+        return sacrebleu.corpus_bleu(read_lines(output), [references]).score
+
+
+def _read_table(path: Path) -> list[Pair]:
+    return [(source, target) for source, target in (row.split("\t") for row in read_lines(path))]
+
+
+def _train(out: Path, corpus: str, minutes: float, *options: object) -> Cost:
+    command = [*OURS, "train", HOME / f"{corpus}.tsv", "--from", "en", "--to", "de", *options]
+    budget = ["--init", f"hf:{MODEL}", "--minutes", minutes, "--set", "training.device=cpu"]
+    return run([*command, *budget, "--out", out / "model"], out / "log")
+
+
+def _translate(model: object, name: str, output: Path, *options: object) -> Cost:
+    files = ["--input", HOME / f"{name}.en", "--output", output, "--engine", "ctranslate2"]
+    return run([*OURS, "translate", "--model", model, *files, *options], HOME / "log")
+
+
+def _train_peer(out: Path) -> Cost:
+    options = ["--minutes", 5, "--rate", PEER_RATE, "--precision", precisions()[0]]
+    return _peer("seq2seq_trainer", [MODEL, HOME / "race-train.tsv", out / "model", *options])
+
+
+def _generate(model: object, name: str, output: Path) -> Cost:
+    options = ["--batch", PEER_BATCH, "--precision", precisions()[0]]
+    return _peer("generate", [model, HOME / f"{name}.en", output, *options])
+
+
+def _peer(script: str, arguments: Command) -> Cost:
+    """Offline, so that it waits for no server, and with the allocator that it is fastest with."""
+    env = os.environ | {"HF_HUB_OFFLINE": "1"} | ({"LD_PRELOAD": TCMALLOC} if TCMALLOC else {})
+    return run([sys.executable, "-m", f"benchmarks.peers.{script}", *arguments], HOME / "log", env)
+
+
+def _cost(step: str) -> Cost | None:
+    file = HOME / step / "cost.json"
+    return Cost(**json.loads(file.read_text())) if file.exists() else None
+
+
+def _row(system: str, cost: Cost, bleu: float) -> dict[str, str]:
+    costs = {"Seconds": f"{cost.seconds:.1f}", "Peak MB": f"{cost.peak_bytes / 1e6:,.0f}"}
+    return {"System": system} | costs | {"BLEU": f"{bleu:.1f}"}
+
+
+def _print_quality(bench: Benchmark) -> None:
+    cases = ("ecdc", "ecdc-test"), ("ecdc", "news-500"), ("multi30k", "multi30k-test")
+    rows = [
+        {
+            "Tuned on": corpus,
+            "Seconds": f"{cost.seconds:.0f}",
+            "Test set": test,
+            "Before, beam 4": f"{bench.bleu(f'hf:{MODEL}', test, 4):.1f}",
+            "After, beam 4": f"{bench.bleu(HOME / corpus / 'model', test, 4):.1f}",
+        }
+        for corpus, test in cases
+        if (cost := _cost(corpus))
+    ]
+    if rows:
+        print_table(rows)
+
+
+def _print_race(bench: Benchmark) -> dict[str, float | None]:
+    if not (theirs := _cost("trainer")) or not (ours := _cost("race")):
+        return {}
+    model, output = HOME / "trainer" / "model", HOME / "trainer" / "race-valid.de"
+    _generate(model, "race-valid", output)
+    # Their model counts at its best, whoever decodes it.
+    goal = max(bench.bleu_of(output, "race-valid"), bench.bleu(model, "race-valid"))
+    reached = bench.bleu(HOME / "race" / "model", "race-valid")
+    print_table([_row("Seq2SeqTrainer", theirs, goal), _row("ours", ours, reached)])
+    return {
+        "time to the trainer's score": theirs.seconds / ours.seconds if reached >= goal else None,
+        "training memory": theirs.peak_bytes / ours.peak_bytes,
+    }
+
+
+def _print_translation(bench: Benchmark) -> dict[str, float | None]:
+    if not (theirs := _cost("generate")) or not (ours := _cost("translate")):
+        return {}
+    print_table(
+        [
+            _row(step, cost, bench.bleu_of(HOME / step / "news-1000.de", "news-1000"))
+            for step, cost in (("generate", theirs), ("translate", ours))
+        ]
+    )
+    return {"translation speed": theirs.seconds / ours.seconds}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", metavar="STEP", help="run these, and print no tables")
+    parser.add_argument("--tables", action="store_true", help="score the earlier steps' output")
+    options = parser.parse_args()
+    bench = Benchmark(options.data)
+    run([*OURS, "translate", "--model", f"hf:{MODEL}", "Hello."], HOME / "log")  # the download
+    for name in [] if options.tables else options.only or bench.steps():
+        progress(f"Running {name}")
+        cost = bench.steps()[name](empty_folder(HOME / name))
+        (HOME / name / "cost.json").write_text(json.dumps(asdict(cost)))
+    if not options.only:
+        _print_quality(bench)
+        print_ratios(_print_race(bench) | _print_translation(bench))
+
+
+if __name__ == "__main__":
+    main()

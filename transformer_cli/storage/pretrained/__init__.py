@@ -1,0 +1,1 @@
+"""Models from Transformers: finding one, reading it through the library, and keeping it."""

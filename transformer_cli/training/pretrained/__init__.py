@@ -1,0 +1,1 @@
+"""What differs when a run starts from a pretrained model. The loop, loss and optimiser do not."""
