@@ -177,7 +177,7 @@ def test_the_quick_path_takes_only_lines_that_the_full_one_leaves_alone(words):
     assert 100 < len(simple) < 3000
     for line in simple:
         [part] = preprocessor.parts(Segment(line))
-        assert preprocessor.sentence(part) == (line, (), ())
+        assert preprocessor.sentence(part) == (line, (), (), ())
 
 
 def test_spans_follow_their_placeholders_and_lost_ones_are_named():
