@@ -25,3 +25,9 @@ def tune_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**30)
         libc.mallopt(mmap_threshold, 2**25)  # the most that glibc accepts
+
+
+def limit_kernel_caches() -> None:
+    """oneDNN keeps a kernel for each shape: gigabytes, for a pretrained model's padded batches."""
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")

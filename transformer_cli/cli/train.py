@@ -13,6 +13,7 @@ import typer
 from transformer_cli.cli import options
 from transformer_cli.cli.launcher import launch_ranks
 from transformer_cli.cli.options import argument, option
+from transformer_cli.cli.process import limit_kernel_caches
 from transformer_cli.errors import UserError
 
 if TYPE_CHECKING:
@@ -81,6 +82,9 @@ def train(
     def corpora(names: list[str] | None) -> list[dict[str, Any]] | None:
         found = options.corpora(names, columns, encoding)
         return [corpus.model_dump(exclude_none=True) for corpus in found] or None
+
+    if init:
+        limit_kernel_caches()
 
     from transformer_cli.config_file import Override
     from transformer_cli.training import job
