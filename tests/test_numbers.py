@@ -19,6 +19,15 @@ from transformer_cli.text.placeholders import MASK
         ("is 1,500-2,000.5 or .5", "is 1.500-2.000,5 or ,5"),
         ("in Oslo 1.250 people", "in Oslo 1,250 people"),
         ("2.5", "2,5"),
+        (
+            "it is 2.5km³, 1,250m², 2.5x3.5 or EUR1,500",
+            "it is 2,5km³, 1.250m², 2,5x3,5 or EUR1.500",
+        ),
+        (
+            "no 1.500 bag, Oslo 1.25 mg, Tom 2.50 dollars",
+            "no 1,500 bag, Oslo 1,25 mg, Tom 2,50 dollars",
+        ),
+        ("at 7.45, or from 3 to 4 pm", None),
         ("Python 3.11 is here", None),
         ("in section 2.3 and 2.4 at 10.0.0.1", None),
         ("2.3 The dog", None),
@@ -38,6 +47,7 @@ def test_other_languages():
     german = translator(lambda text: text.replace(". ", "th "), source="de", target="en")
     lines = ["a 1.500,25 on 192.168.100.200 in 3.11", "am 22. Tag"]
     assert german.translate(lines) == ["a 1,500.25 on 192.168.100.200 in 3.11", "am 22nd Tag"]
+    assert translator(source="de", target="fr").translate(["a 12 am Ende"])[0].startswith("a 12 am")
     assert translator(target="made-up").translate(["a 1,500.5"]) == ["a 1,500.5"]
     assert translator(target="en-US").translate(["at 7:45 p.m. here"]) == ["at 7:45 p.m. here"]
 
@@ -58,6 +68,12 @@ def test_the_value_is_kept(source, target, fault):
     ):
         [number] = [word for word in output.split(" ") if word[0].isdigit()]
         assert parse_decimal(number, target.replace("-", "_"), strict=False) == value
+
+
+@pytest.mark.parametrize("frame", ["the [{}, 7]", 'the "{}" bag', "is:{}"])
+@pytest.mark.parametrize("number", ["-5", "$5m", "100m"])
+def test_signs_and_magnitudes_belong_to_the_number(frame, number):
+    assert number in translator(FAULTS["says one word"]).translate([frame.format(number)])[0]
 
 
 def test_a_familiar_number_is_shown_until_the_model_changes_it():

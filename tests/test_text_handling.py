@@ -10,6 +10,7 @@ from transformer_cli import InputError, Segment
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.loops import without_loops
+from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.placeholders import PLACEHOLDER, PLACEHOLDERS
 from transformer_cli.text.sentence_ends import sentence_starts
 from transformer_cli.text.sentences import joined
@@ -20,7 +21,8 @@ ONE_WORD_SPANS = """
 https://a.org/x?y=1 www.a.org/b_(c) o'neil+x@mail.example.org example.com/a_b?x[1]
 bit.ly/abc bbc.co.uk/news WWW.EXAMPLE.COM https://ja.wikipedia.org/wiki/東京_(x)
 😆 👩‍👩‍👧 🇩🇪 1️⃣ #\ufe0f\u20e3 {name} {{user.id}} ${x} %s %NAME% &amp; %1$d %(n).2f
-%zu %name% $name </s> <reverse> config.yaml /etc/app get_user_name() @anna_b #summer
+%zu %1 $5m 100m 30s 2.5km³ 2.5x3.5 EUR1,500
+%name% $name </s> <reverse> config.yaml /etc/app get_user_name() @anna_b #summer
 System.IO.File --force C++ R&D iPhone NASA Şanlıurfa Kowalczyk O'Neill
 123e4567-e89b-12d3-a456-426614174000 C:\\Users\\a.txt
 """
@@ -59,6 +61,9 @@ def test_prose_holds_no_span(text):
         ('"Go!" he said, e.g. to Dr. Lee.', "en"),
         ("Das ist z. B. ein Test bzw. Versuch.", "de"),
         ("i came. |i saw", "en"),
+        ("I want a beer. |the dog sleeps.", "en"),
+        ("We meet at 5 p.m. |We eat later.", "en"),
+        ("He plays the ukulele. |5 people listen.", "en"),
         ("Τι κάνεις; |Καλά.", "el"),
         ("彼は「行く。」と言った。|はい。", "ja"),
         ("One. |Two.", "a-made-up-language"),
@@ -101,7 +106,14 @@ def test_spaces_between_sentences_follow_the_target_script():
         ("‘It’s wet,’ says Tom.", '"It\'s wet," says Tom.', "‘It's wet,’ says Tom."),
         ("The man (Tom) is here.", "The man Tom is here.", "The man (Tom) is here."),
         ("The **red** car.", "The red car.", "The **red** car."),
-        ("On the dog/car.", f"On the dog {A} car.", "On the dog/car."),
+        ("On the dog=car.", f"On the dog {A} car.", "On the dog=car."),
+        ("1) Open the door.", "Open the door.", "1) Open the door."),
+        ("(a) Open the door.", "Open the door.", "(a) Open the door."),
+        ("I am here :)", f"I am here {A}", "I am here :)"),
+        ("Open the door(s).", f"Open the door {A}.", "Open the door(s)."),
+        ("It&#39;s the&nbsp;dog.", "It's the dog.", None),
+        ("We DO NOT open it.", "We do not open it.", "We DO NOT open it."),
+        ("The rock&roll car.", f"The rock {A} roll car.", "The rock&roll car."),
         ("A man & a dog.", f"A man {A} a dog.", "A man & a dog."),
         ("A 水 and Ω.", f"A {A} and {B}.", "A 水 and Ω."),
         ("&Open the door", "Open the door", "&Open the door"),
@@ -133,6 +145,41 @@ def test_quotes_come_out_balanced_as_the_corpus_writes_them(fault, marks):
     line = "{}The dog is wet,{} says the boy.".format(*marks)
     [output] = translator(FAULTS[fault], quotes=True).translate([line])
     assert re.sub('[^"„“”]', "", output) in ("„“", '""')
+
+
+def test_names_made_of_ordinary_words_are_no_title():
+    assert translator(words=None).translate(["We see the Red Car."]) == ["We see the Red Car."]
+
+
+def test_a_label_is_translated_apart():
+    assert seen("Hello: The door is open.") == ["Hello", "The door is open."]
+
+
+def test_an_address_never_grows():
+    glueing = translator(lambda text: f"Da {A}-Bier")
+    assert glueing.translate(["see https://a.org/1"]) == ["Da https://a.org/1 -Bier"]
+
+
+@pytest.mark.parametrize("fault", ["copies", "reverses letters", "says one word"])
+def test_no_placeholder_leaks_from_odd_text(fault):
+    draw = random.Random(0)
+    atoms = [
+        *"()/ .&İ'\"*:",
+        " ",
+        " ",
+        "p.m.",
+        "%d",
+        "WHERE",
+        "Oslo",
+        "3",
+        "mg",
+        "<b>",
+        "</b>",
+        "approx. ",
+    ]
+    lines = ["".join(draw.choices(atoms, k=draw.randint(1, 12))) for _ in range(1500)]
+    outputs = translator(FAULTS[fault]).translate(["(/p.m. )%dİ WHERE", *lines])
+    assert list(filter(PLACEHOLDER.search, outputs)) == []
 
 
 def test_names_are_copied_and_named():
@@ -173,11 +220,11 @@ def test_the_quick_path_takes_only_lines_that_the_full_one_leaves_alone(words):
     )
     tokens = "the The dog Dog dog, dog. dog! Tom Tom's I a A it's well-made Oslo NOT é 3 mr. xq Ω"
     lines = [" ".join(draw.choices(tokens.split(), k=draw.randint(1, 4))) for _ in range(4000)]
-    simple = list(filter(preprocessor.is_simple, lines))
+    simple = [line for line in lines if line in preprocessor.simple_lines]
     assert 100 < len(simple) < 3000
     for line in simple:
         [part] = preprocessor.parts(Segment(line))
-        assert preprocessor.sentence(part) == (line, (), (), ())
+        assert preprocessor.sentence(part) == Sentence(line)
 
 
 def test_spans_follow_their_placeholders_and_lost_ones_are_named():

@@ -10,7 +10,7 @@ from transformer_cli.text.numbers import find_numbers, values
 from transformer_cli.text.placeholders import Protected, with_placeholders, without_overlaps
 from transformer_cli.text.verbatim import find_verbatim
 
-_CURRENCY_OR_SHARE = re.compile("[$€£¥%]")
+_UNIT = re.compile("[$€£¥%]|(?<![a-z])(?!(?:st|nd|rd|th)$)[a-z]+")
 
 
 def mask_pair(
@@ -40,4 +40,4 @@ def _key(span: Protected) -> str:
     """1,000.5 equals 1.000,5, 2nd equals 2, and digits of any script are equal."""
     if span.kind != "number":
         return span.output
-    return "".join(values(span.output) + _CURRENCY_OR_SHARE.findall(span.output)) or span.output
+    return "".join(values(span.output) + _UNIT.findall(span.output)) or span.output

@@ -41,9 +41,9 @@ def _of_first_side(pairs: Sequence[Pair], typed_carelessly: bool) -> WordStatist
     sentences = [(words, other) for text, other in pairs for words in _words_by_sentence(text)]
     opening = Counter(words[0] for words, _ in sentences)
     inside = Counter(chain.from_iterable(words[1:] for words, _ in sentences))
-    capitalised = {word for word in opening + inside if len(word) > 2 and not word.islower()}
+    capitalised = {word for word in opening + inside if not word.islower()}
     copied = Counter(
-        w for words, other in sentences for w in words if w in capitalised and w in other
+        w for words, other in sentences for w in words if w in capitalised and _is_in(w, other)
     )
     # A sentence's first word counts for the form that the word has elsewhere.
     counts = inside.copy()
@@ -73,6 +73,11 @@ def _of_first_side(pairs: Sequence[Pair], typed_carelessly: bool) -> WordStatist
         for context in _unknown_capitalised(words, statistics)
     ]
     return replace(statistics, name_weights=_logistic_regression(examples[:_MAX_EXAMPLES]))
+
+
+def _is_in(word: str, text: str) -> bool:
+    """A longer word may have gained an ending there."""
+    return word in text and (len(word) > 2 or bool(re.search(rf"\b{re.escape(word)}\b", text)))
 
 
 def _words_by_sentence(text: str) -> Iterator[list[str]]:

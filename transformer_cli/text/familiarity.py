@@ -12,7 +12,7 @@ from transformer_cli.text.word_statistics import Context, WordStatistics
 
 _WORDS_REMEMBERED = 2**16
 # Users' text has more names than most corpora, and a name lost is worse than a noun left as it is.
-_LEAST_LOG_ODDS_OF_A_NAME = -1.5
+_LEAST_LOG_ODDS_OF_A_NAME = -2.75
 
 
 class Familiarity:
@@ -67,7 +67,7 @@ class Familiarity:
 
     def _usual_form(self, word: str) -> str | None:
         if self.statistics:
-            return self.statistics.usual_forms.get(word.lower())
+            return self.statistics.usual_forms.get(word.casefold())
         form = self.shortest_form(word)
         return form if self._is_one_token(form) else None
 

@@ -1,8 +1,10 @@
 """Tags in plain text. An inline pair wraps words, a block tag divides them, and code is kept."""
 
+import html
 import re
 from collections.abc import Iterator
 
+from transformer_cli.text.familiarity import Familiarity
 from transformer_cli.text.marks import Wrap, masked, nesting, without_marks
 from transformer_cli.text.placeholders import Protected
 from transformer_cli.text.segment import Edit, Segment, Span
@@ -23,6 +25,7 @@ _BLOCK = re.compile(
     "|form|h[1-6r]|head|header|html|li|main|nav|[ou]l|option|p|pre|section|summary|table|t[dhr]"
     "|tbody|tfoot|thead|title"
 )
+_ENTITY = re.compile(r"(?<=\w)&\#?\w{1,10};|&\#?\w{1,10};(?=\w)")
 _ACCELERATOR = re.compile(r"(?<![\w&])(?![A-Z]{1,3}&[A-Z])[^\W\d]*+(&)[^\W\d]++(?![;&=])")
 
 
@@ -43,9 +46,20 @@ def with_tags_marked(segment: Segment) -> Segment:
     return without_marks(segment, [s for s in segment.spans if s.wraps and s.payload.kind == "tag"])
 
 
-def with_accelerator_marked(segment: Segment) -> Segment:
+def with_entities_read(segment: Segment) -> Segment:
+    """An entity for a letter, an apostrophe or a space that touches a word is read as such."""
+    found = _ENTITY.finditer(segment.text) if "&" in segment.text else ()
+    edits = (Edit(*entity.span(), html.unescape(entity[0])) for entity in found)
+    return segment.edited(
+        [edit for edit in edits if edit.text.isalpha() or edit.text in ("'", "’", "\xa0")]
+    )
+
+
+def with_accelerator_marked(segment: Segment, model: Familiarity) -> Segment:
     """The lone & of a menu entry such as `Sa&ve` goes before that word's translation."""
     if segment.text.count("&") != 1 or not (word := _ACCELERATOR.search(segment.text)):
+        return segment
+    if not word[0].startswith("&") and not model.usual_form(word[0].replace("&", "")):  # Ben&Jerry
         return segment
     wraps = nesting(segment, [Span(*word.span(), True, Wrap("tag", "&"))])
     if not wraps or any(word.start() < s.start < word.end() for s in segment.spans):

@@ -9,21 +9,22 @@ from typing import NamedTuple
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.language_names import language_code
 from transformer_cli.text.placeholders import Protected
-from transformer_cli.text.verbatim import RAISED
+from transformer_cli.text.verbatim import CURRENCY, RAISED
 
 _SPACE = "[ \u00a0\u202f]"
 _DIGIT = re.compile(rf"[\d{RAISED}]")
 _DIGITS = re.compile(r"\d+")
-_NUMBER = re.compile(
-    rf"""(?=[-+−.<>≤≥≈~±$€£¥\d{RAISED}])
-    (?: (?P<hour>1[0-2]|0?[1-9]) (?:[:.](?P<minute>[0-5]\d))? {_SPACE}?
-        (?P<half>[AaPp]) (?: \.{_SPACE}?[Mm](?:\.(?!$))? | [Mm]\b )
-      | (?P<rank>\d++) (?i:st|nd|rd|th)\b
-      | (?: (?:[<>]=?|[≤≥≈~±]){_SPACE}? )? (?:(?<![^\s(])[-+−])? [$€£¥]?
-        (?: \d{{1,3}}(?:{_SPACE}\d{{3}}(?!\d))++ | (?<![\w.])\.\d++ | [\d{RAISED}]++ )
-        (?:[.,:/–-]\d++)*+ [{RAISED}]*+ (?:{_SPACE}?(?:[%€£](?![A-Za-z\d(])|°[CF]?))? )""",
-    re.VERBOSE,
-)
+_ENGLISH_FORMS = rf"""
+    (?P<hour>1[0-2]|0?[1-9]) (?:[:.](?P<minute>[0-5]\d))? {_SPACE}?
+    (?P<half>[AaPp]) (?: \.{_SPACE}?[Mm](?:\.(?!$))? | [Mm]\b )
+  | (?P<rank>\d++) (?i:st|nd|rd|th)\b"""
+_QUANTITY = rf"""
+    (?: (?:[<>]=?|[≤≥≈~±]){_SPACE}? )? (?:(?<![\w)\]%\ufdd0-])[-+−])? (?:[$€£¥]|\b(?:{CURRENCY}))?
+    (?: \d{{1,3}}(?:{_SPACE}\d{{3}}(?!\d))++ | (?<![\w.])\.\d++ | [\d{RAISED}]++ )
+    (?:[.,:/–x×-]\d++)*+ [{RAISED}]*+
+    (?: {_SPACE}?(?:[%€£](?![A-Za-z\d(])|°[CF]?)
+      | (?!(?<=\d{{3}}0)(?:s|er)) [A-Za-z]{{1,3}}+[{RAISED}]?+(?![^\W\d]) )?  # $5m, but not 1990s
+"""
 WITH_SEPARATORS = re.compile(r"\d*+(?:[.,]\d++)++")
 _IP_ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)(?:\.|$)){4}")
 # After such a word, or after a name, a point parts a label's levels: section 2.3, Python 3.11.
@@ -32,7 +33,14 @@ _LABEL_WORD = re.compile(
     r"|clauses?|rules?|steps?|items?|figures?|fig|tables?|appendix|annex|exercises?|no|§+)\.?"
 )
 _WORD_BEFORE = re.compile(r"([^\s\d(]+)\s?(?:[\d.]+(?:,|\sand|\sor|\sto)\s)?\Z")
-_CURRENCY = re.compile("USD|EUR|GBP|CHF|CAD|AUD")
+_MEASURE = re.compile(
+    r"""\s(?: [kcmµn]?[gmlVWs] | mcg | [KMGT]B | h | lbs? | oz | ft | mph | per\s?cent | [mb]illion
+      | (?:dollar|euro|pound|time|hour|minute|second|day|year|mile|point|degree)s?
+      | (?:kilo|centi|milli)?(?:gram|met(?:re|er)|lit(?:re|er))s? )\b""",
+    re.VERBOSE,
+)
+_CLOCK = re.compile(r"(?<=\b[Aa]t\s)(?:[01]?\d|2[0-3])\.[0-5]\d\b")
+_RANGE_BEGUN = re.compile(r"\d\s(?:and|or|to|until)\s\Z")
 _HEADING = re.compile(r"[\d.]+\s+[A-Z]")
 _ORDINAL_ENDINGS = (
     dict.fromkeys("cs da de et fi hr hu is lv nb nn no pl sk sl sr tr".split(), ".")  # noqa: SIM905
@@ -57,7 +65,7 @@ def find_numbers(
         return []
     return [
         Protected(*match.span(), _written(match, direction, is_common), "number")
-        for match in _NUMBER.finditer(text)
+        for match in _pattern(language_code(direction.source) == "en").finditer(text)
     ]
 
 
@@ -73,17 +81,27 @@ def ordinal_ending(digits: str, language: str) -> str:
     return "th" if is_teen else {"1": "st", "2": "nd", "3": "rd"}.get(digits[-1], "th")
 
 
+@cache
+def _pattern(is_english: bool) -> re.Pattern[str]:
+    forms = f"{_ENGLISH_FORMS}|{_QUANTITY}" if is_english else _QUANTITY
+    return re.compile(rf"(?=[-+−.<>≤≥≈~±$€£¥ACEGU\d{RAISED}])(?:{forms})", re.VERBOSE)
+
+
 def _written(match: re.Match[str], direction: Direction, is_common: WordTest) -> str:
-    if match["rank"]:
-        return match["rank"] + ordinal_ending(match["rank"], direction.target)
-    if not match["half"] and "." not in match[0] and "," not in match[0]:
+    if rank := match.groupdict().get("rank"):
+        return rank + ordinal_ending(rank, direction.target)
+    half = match.groupdict().get("half")
+    if not half and "." not in match[0] and "," not in match[0]:
         return match[0]
     ours, theirs = map(_conventions, direction)
     if not (ours and theirs):
         return match[0]
-    if match["half"]:
-        hour = int(match["hour"]) % 12 + 12 * (match["half"] in "Pp")
-        return f"{hour}:{match['minute'] or '00'}" if theirs.counts_24_hours else match[0]
+    if half:
+        # In "between 3 and 4 pm", the 3 would be left in the morning.
+        ends_range = _RANGE_BEGUN.search(match.string, max(0, match.start() - 9), match.start())
+        if ends_range or not theirs.counts_24_hours:
+            return match[0]
+        return f"{int(match['hour']) % 12 + 12 * (half in 'Pp')}:{match['minute'] or '00'}"
     if _is_label(match, is_common):
         return match[0]
     return WITH_SEPARATORS.sub(lambda number: _localized(number[0], ours, theirs), match[0])
@@ -95,14 +113,16 @@ def _is_label(match: re.Match[str], is_common: WordTest) -> bool:
         return False
     if _IP_ADDRESS.fullmatch(number):
         return True
-    is_risky = len(number.rpartition(".")[2]) == 3  # left alone, it might be read 1,000 times off
+    # Left alone, three decimals might be read 1,000 times off.
+    if len(number.rpartition(".")[2]) == 3 or _MEASURE.match(text, match.end()):
+        return False
     if match.start() == 0:
-        return not is_risky and bool(_HEADING.match(text))
+        return bool(_HEADING.match(text))
     before = _WORD_BEFORE.search(text, max(0, match.start() - 40), match.start())
-    if not before or _CURRENCY.fullmatch(word := before[1]):
+    if not before or re.fullmatch(CURRENCY, word := before[1]):
         return False
     follows_name = word.isalpha() and not word.islower() and not is_common(word)
-    return bool(_LABEL_WORD.fullmatch(word)) or (follows_name and not is_risky)
+    return follows_name or bool(_LABEL_WORD.fullmatch(word) or _CLOCK.match(text, match.start()))
 
 
 def _localized(number: str, ours: _Conventions, theirs: _Conventions) -> str:

@@ -1,25 +1,25 @@
 """From what a model wrote for a sentence to its translation, with every span in its place."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import regex
 
 from transformer_cli.text.marks import Kept, without_marks
+from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.numbers import ordinal_ending, values
 from transformer_cli.text.placeholders import MASK, PLACEHOLDER, PLACEHOLDERS
-from transformer_cli.text.preprocessing import Sentence
 from transformer_cli.text.projection import NoRoomError, Unit, project
 from transformer_cli.text.punctuation import BRACKETS, DOUBLE_QUOTES, SINGLE_QUOTES, is_pair
-from transformer_cli.text.scripts import WORD_CHARACTER
+from transformer_cli.text.scripts import STOPS, WORD_CHARACTER
 from transformer_cli.text.segment import Segment, Span
 
 _WORD = WORD_CHARACTER.pattern
 _UNIT = regex.compile(rf"(\s*)({_WORD}++(?:['’-]{_WORD}++)*+|\X)")
-_STOPS = ".!?。！？"
 _FINAL_MARK = re.compile(r"[^\w\s\ufdd0-\ufdd3]\Z")
 _ENGLISH_ORDINAL_ENDINGS = "st", "nd", "rd", "th"
 
@@ -47,9 +47,9 @@ def restore(
     if any(number not in text for number in source.numbers):
         return None
     if continues and not _FINAL_MARK.search(source.text):
-        text = text.rstrip(_STOPS) or text
-    elif continues and source.text[-1] in ",;:" and text[-1] in _STOPS:
-        text = text.rstrip(_STOPS) + source.text[-1]
+        text = text.rstrip(STOPS) or text
+    elif continues and source.text[-1] in ",;:" and text[-1] in STOPS:
+        text = text.rstrip(STOPS) + source.text[-1]
     if not source.spans and not PLACEHOLDER.search(text):
         return Restored(Segment(text), [])
 
@@ -59,7 +59,8 @@ def restore(
     if ordered != [unit.kept for unit in units if unit.kept and unit.kept.keeps_order]:
         return None
     wraps = _wraps_to_place(source, units)
-    _mend_spacing(source, units, language)
+    _mend_ordinals(units, language)
+    _mend_spacing(source, units)
     try:
         return Restored(_as_segment(units, project(source, wraps, units)), repaired)
     except NoRoomError:
@@ -85,12 +86,13 @@ def _units(text: str, alignment: Alignment | None) -> list[Unit]:
     units = [Unit(match[1], match[2]) for match in matches]
     if alignment:
         weights, tokens, target_ends = alignment
+        starts, ends = [m.start(2) for m in matches], [m.end() for m in matches]
+        has_text = [start < end for start, end in tokens]  # unlike a tag or the end token
         for row, start, end in zip(weights, [0, *target_ends], target_ends, strict=False):
-            for unit, match in zip(units, matches, strict=True):
-                if start < match.end() and end > match.start(2):
-                    for token, weight in zip(tokens, row, strict=False):
-                        if token[0] < token[1]:  # a tag or the end token has no text
-                            unit.attention[token] = unit.attention.get(token, 0.0) + weight
+            for unit in units[bisect_right(ends, start) : bisect_left(starts, end)]:
+                attention = unit.attention
+                for token, weight in compress(zip(tokens, row, strict=False), has_text):
+                    attention[token] = attention.get(token, 0.0) + weight
     return units
 
 
@@ -106,7 +108,7 @@ def _fill_placeholders(source: Sentence, units: list[Unit]) -> list[Kept]:
     _drop(units, [unit for unit in units if unit.text[0] in PLACEHOLDERS and not unit.kept])
     lost = sorted((span for spans in waiting.values() for span in spans), key=lambda s: s.start)
     for span in lost:  # about as far into the translation as it stood in the source
-        end = len(units) - (bool(units) and units[-1].text in _STOPS)
+        end = len(units) - (bool(units) and units[-1].text in STOPS)
         gaps = [0, *(i for i, unit in enumerate(units) if unit.space), end]
         wanted = len(units) * span.start / max(1, len(source.text) - 1)
         place = min(gaps, key=lambda gap: abs(gap - wanted))
@@ -152,45 +154,38 @@ def _drop(units: list[Unit], unwanted: list[Unit]) -> None:
                 units[i].space = (units[i].space or gone.space) * (i > 0)
 
 
-def _mend_spacing(source: Sentence, units: list[Unit], language: str) -> None:
-    """A span must not grow by touching a word that it did not touch before."""
-    places = {span.payload: span.start for span in source.spans if not span.wraps}
-    for i, unit in enumerate(units):
-        if not unit.kept:
-            continue
-        place, output = places[unit.kept], unit.kept.output.text
-        previous, following = (
-            units[i - 1] if i else None,
-            units[i + 1] if i + 1 < len(units) else None,
-        )
-        if (
-            previous
-            and _is_spaced(previous.text[-1])
-            and not _is_spaced(source.text[place - 1 : place])
-        ):
-            unit.space = unit.space or " "
-        if (
-            following
-            and not following.space
-            and following.text in _ENGLISH_ORDINAL_ENDINGS
-            and output.isdigit()
-        ):
+def _mend_ordinals(units: list[Unit], language: str) -> None:
+    """The model cannot see which ending a hidden number takes, or that it has one already."""
+    surplus = []
+    for unit, following in pairwise(units):
+        output = unit.kept.output.text if unit.kept and not following.space else ""
+        if output.isdigit() and following.text in _ENGLISH_ORDINAL_ENDINGS:
             following.text = ordinal_ending(output, language) or following.text
-        elif (
-            following
-            and _is_spaced(following.text[0])
-            and not _is_spaced(source.text[place + 1 : place + 2])
-        ):
-            following.space = following.space or " "
-        elif following and following.text == "." == output[-1]:
-            del units[i + 1]
-    for previous, unit in pairwise(units):
-        if (unit.kept and unit.kept.glued[0]) or (previous.kept and previous.kept.glued[1]):
-            unit.space = ""
+        elif output.endswith(".") and following.text == ".":
+            surplus.append(following)
+    _drop(units, surplus)
 
 
-def _is_spaced(character: str) -> bool:
-    return bool(WORD_CHARACTER.match(character) or PLACEHOLDER.match(character))
+def _mend_spacing(source: Sentence, units: list[Unit]) -> None:
+    """A span touches the words that it touched before, and no others: an address must not grow."""
+    places = {span.payload: span.start for span in source.spans if not span.wraps}
+    for left, right in pairwise(units):
+        if (right.kept and right.kept.glued[0]) or (left.kept and left.kept.glued[1]):
+            right.space = ""
+        elif not right.space and right.text not in _ENGLISH_ORDINAL_ENDINGS:
+            for unit, touched, side in (left, right.text[0], 1), (right, left.text[-1], -1):
+                if unit.kept and _would_join(unit.kept, touched):
+                    before = f" {source.text} "[places[unit.kept] + 1 + side]
+                    right.space = right.space or " " * (not _would_join(unit.kept, before))
+
+
+def _would_join(kept: Kept, character: str) -> bool:
+    is_part_of_an_address = (
+        kept.kind == "verbatim" and character in ("-", "/") and "/" in kept.output.text
+    )
+    return is_part_of_an_address or bool(
+        WORD_CHARACTER.match(character) or PLACEHOLDER.match(character)
+    )
 
 
 def _as_segment(units: list[Unit], wraps: list[Span]) -> Segment:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from transformer_cli.text.marks import Kept
+from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.placeholders import PLACEHOLDERS
-from transformer_cli.text.preprocessing import Sentence
 from transformer_cli.text.segment import Span
 
 _LEAST_SHARE = 0.6  # of a further word's attention, for the wrap to grow over it

@@ -27,9 +27,10 @@ _HAS_OTHER_USES = {*SINGLE_QUOTES, '"', "*", "**"}  # so these must lean on what
 _WORDS_IN_AN_ASIDE = 3
 
 _SYMBOL = regex.compile(r"[\p{P}\p{S}\p{Cc}](?<![.,'’…‐‑-])[\p{S}\p{M}*_/\\#%@&]*+")
+_LABEL = re.compile(r"\w+(:)\s")  # Note: ...
 _DIVIDER = regex.compile(
     r"""[\p{Terminal_Punctuation}—―¿¡|•](?<![.,]) | (?<=[ ])[–/-](?=[ ])
-      | /(?<=\p{L}/)(?=\p{L}{4}) | /(?<=\p{L}{4}/)(?=\p{L})  # between words, not in mg/kg""",
+      | /(?<=\p{L}/)(?=\p{L})""",
     regex.VERBOSE,
 )
 
@@ -53,6 +54,8 @@ def dividers(sentence: Segment, model: Familiarity) -> Iterator[int]:
     for mark in _DIVIDER.finditer(sentence.text):
         if not model.knows_symbol(mark[0].replace("-", "–")):
             yield from mark.span()
+    if label := _LABEL.match(sentence.text):
+        yield from label.span(1)
     for start, end, _, wrap in filter(is_pair, sentence.spans):
         inside = sentence.text[max(0, start) : end]
         is_aside = wrap.kind == "bracket" and inside.count(" ") + 1 >= _WORDS_IN_AN_ASIDE

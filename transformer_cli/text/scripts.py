@@ -9,6 +9,8 @@ SOUTHEAST_ASIAN = r"\p{Thai}\p{Lao}\p{Myanmar}\p{Khmer}"
 WIDE_PUNCTUATION = r"\p{InCJKSymbolsAndPunctuation}\p{InHalfwidthAndFullwidthForms}・"
 UNSPACED = HAN + KANA + SOUTHEAST_ASIAN + WIDE_PUNCTUATION  # written without spaces between words
 
+STOPS = ".!?。！？"
+
 LETTER = regex.compile(r"\p{L}")
 WORD_CHARACTER = regex.compile(rf"[^\W{UNSPACED}]")  # in a script where spaces part the words
 

@@ -23,6 +23,20 @@ class Edit(NamedTuple):
     text: str
 
 
+def mover(edits: Sequence[Edit]) -> Callable[[int], int]:
+    """From a place in a text to that place after these edits, which are in order."""
+    ends = [edit.end for edit in edits]
+    shifts = [0, *accumulate(len(edit.text) - (edit.end - edit.start) for edit in edits)]
+
+    def moved(place: int) -> int:
+        done = bisect_right(ends, place)
+        if done < len(edits) and edits[done].start < place:
+            place = min(place, edits[done].start + len(edits[done].text))
+        return place + shifts[done]
+
+    return moved
+
+
 class Node(NamedTuple):
     span: Span
     children: "list[str | Node]"
@@ -64,14 +78,7 @@ class Segment(NamedTuple):
         text = "".join(
             self.text[end : e.start] + e.text for end, e in zip(ends, edits, strict=False)
         )
-        shifts = [0, *accumulate(len(e.text) - (e.end - e.start) for e in edits)]
-
-        def moved(place: int) -> int:
-            done = bisect_right(ends, place, 1) - 1
-            if done < len(edits) and edits[done].start < place:
-                place = min(place, edits[done].start + len(edits[done].text))
-            return place + shifts[done]
-
+        moved = mover(edits)
         spans = (Span(moved(s.start), moved(s.end), s.wraps, s.payload) for s in self.spans)
         return Segment(text + self.text[ends[-1] :], tuple(spans))
 

@@ -16,7 +16,11 @@ _END = re.compile(
     re.VERBOSE,
 )
 _WORD = re.compile(r"[^\w\ufdd0]{0,9}(\w{0,40})")
-_DOTTED = re.compile(r"(?<!\w)[^\W\d]\.[^\W\d]\Z")  # e.g, p.m, U.S
+_DOTTED = re.compile(r"(?<!\w)[^\W\d]\.[^\W\d]\Z")  # e.g, U.S
+# Abbreviations that sentencex lacks, or that it never lets end a sentence.
+_MAY_END_A_SENTENCE = re.compile(
+    r"(?i)(?<![^\W\d])(?:[ap]\.m|approx|appr|ca|incl|excl|max|min|est|dept|ref|resp|pp|etc)\Z"
+)
 _SHORT_NUMBER = re.compile(r"(?:^|[ (])\d{1,3}\Z")
 _GERMAN_SENTENCE_START = re.compile(
     r"ich|du|er|sie|es|wir|ihr|man|der|die|das|de[mn]|dies(?:e[mnrs]?)?|[dkms]?ein(?:e[mnrs]?)?|und|aber|"
@@ -26,14 +30,13 @@ _GERMAN_SENTENCE_START = re.compile(
 
 def sentence_starts(text: str, language: str) -> Iterator[int]:
     """The offset of each sentence but the first."""
-    uses_capitals = not text.islower() and not text.lstrip()[:1].islower()
     for end in _END.finditer(text):
         following = _WORD.match(text, end.end())
         word, before = (
             following[1] if following else "",
             text[max(0, end.start() - 40) : end.start()],
         )
-        if not (uses_capitals and word.islower()) and not _continues(before, end, word, language):
+        if not _continues(before, end, word, language):
             yield end.end()
 
 
@@ -44,7 +47,9 @@ def _continues(before: str, end: re.Match[str], word: str, language: str) -> boo
         return True
     if end["stop"] != "." or end["closers"]:
         return False
-    if _DOTTED.search(before) or (word[:1].isdigit() and before[-1:].isalpha()):  # approx. 20
+    if _MAY_END_A_SENTENCE.search(before):
+        return not word[:1].isupper()
+    if _DOTTED.search(before):
         return True
     code = language_code(language)
     if _SHORT_NUMBER.search(before):  # an ordinal, in many languages: im 19. Jahrhundert

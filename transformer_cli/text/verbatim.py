@@ -9,6 +9,7 @@ from transformer_cli.text.placeholders import Protected
 from transformer_cli.text.scripts import UNSPACED, WIDE_PUNCTUATION, WORD_CHARACTER
 
 RAISED = "²³¹¼-¾\u2070-\u208e\u2150-\u215e"  # superscripts, subscripts and fractions
+CURRENCY = "USD|EUR|GBP|CHF|CAD|AUD"
 
 _WORD = WORD_CHARACTER.pattern
 _EMOJI = (
@@ -39,7 +40,7 @@ _IDENTIFIERS = rf"""
   | [A-Z](?:\+\+|\#)
   | \p{{Lu}}++-\d++(?!{_WORD})  # COVID-19
     # A4, m², 0x1F
-  | \d*+[A-Za-z]++[\d{RAISED}][A-Za-z\d{RAISED}]*+(?:[.,]\d+)*+
+  | (?<!\d[.,]) (?!(?:{CURRENCY})\d) \d*+[A-Za-z]++[\d{RAISED}][A-Za-z\d{RAISED}]*+(?:[.,]\d+)*+
     (?:(?:_|\.(?=[a-z])){_NAME}++)*+
   | (?<!\.) {_NAME}++ (?:\.{_NAME}++)*+ (?: \(\)  # calls, snake_case and file names
       | (?<=_{_NAME}*)
@@ -48,25 +49,31 @@ _IDENTIFIERS = rf"""
 _ARGUMENTS = rf"""
     \$?\{{\{{[^{{}}\ufdd0]{{0,100}}\}}\}} | \$?\{{[^{{}}\ufdd0]{{0,100}}\}} | `[^`\ufdd0]{{1,500}}`
   | (?<!\d)%[A-Za-z_]{{3,40}}% | %[A-Z_]{{2,40}}% | (?<![A-Za-z\d])\$[A-Za-z_]{_NAME}*
-  | (?<!\d)%(?:\d+\$|\(\w{{1,40}}\))?{_CONVERSION} | %% | &\#?\w{{1,10}}; | \\[nrt]
+  | (?<!\d)%(?:\d+\$|\(\w{{1,40}}\))?{_CONVERSION} | (?<![\d%])%\d\d?+(?![\da-z])
+  | %% | &\#?\w{{1,10}}; | \\[nrt] | (?<=\p{{L}})\([a-z]{{1,2}}\)  # file(s)
 """
 _PICTURES = rf"[\d\#*]\ufe0f?\u20e3 | [{_EMOJI}](?:[{_EMOJI_PART}]|[ ]?[{_EMOJI}])*"
+_SMILEY = r"(?<!\S)[:;]-?[()DP](?!\w)"
+_LIST_MARK = r"(?P<list_mark>(?<=^\s{0,40})\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})\))(?=\s)"
 
 # Only a word that holds one of these can be verbatim text, which spares most sentences the search.
 _HINT = re.compile(
     r"[^A-Za-z ](?:(?<=[@#{%$&/\\_`+\u00a9-\u00be\u203c-\u2bff\u3030-\u3299\U0001f000-\U0001faff])"
-    r"|(?<=\.)[A-Za-z]|(?<=\()\)|(?<=--)|(?<=[A-Za-z-]\d)|(?<=\d)[A-Za-z-])"
+    r"|(?<=\.)[A-Za-z]|(?<=\))|(?<=[:;])[-(DP]|(?<=--)|(?<=[A-Za-z-]\d)|(?<=\d)[A-Za-z-])"
 )
 
 
 def find_verbatim(text: str) -> list[Protected]:
     if not _HINT.search(text):
         return []
-    return [Protected(*match.span(), match[0]) for match in _pattern().finditer(text)]
+    return [
+        Protected(*match.span(), match[0], "break" if match["list_mark"] else "verbatim")
+        for match in _pattern().finditer(text)
+    ]
 
 
 @cache
 def _pattern() -> regex.Pattern[str]:
     """Compiled on first use, as that takes longer than translating a sentence."""
     words = rf"(?<!{_WORD})(?:{_ADDRESSES}|{_IDENTIFIERS})"
-    return regex.compile(f"{_PICTURES}|{words}|{_ARGUMENTS}", regex.VERBOSE)
+    return regex.compile(f"{_LIST_MARK}|{_SMILEY}|{_PICTURES}|{words}|{_ARGUMENTS}", regex.VERBOSE)

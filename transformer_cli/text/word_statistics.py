@@ -56,7 +56,7 @@ class WordStatistics:
     @cached_property
     def usual_forms(self) -> dict[str, str]:
         """By a word in lower case, how it is most often written inside a sentence."""
-        return {word.lower(): word for word in (*self.names, *reversed(self.known))}
+        return {word.casefold(): word for word in (*self.names, *reversed(self.known))}
 
     def log_odds_of_name(self, context: Context) -> float:
         return sum(self.name_weights.get(feature, 0.0) for feature in self.features(context))
@@ -64,7 +64,7 @@ class WordStatistics:
     def features(self, context: Context) -> Iterator[str]:
         """What tells a name from a rare noun: its neighbours, its ending, and known words in it."""
         previous, word, following = context
-        lower, usual = word.lower(), self.usual_forms
+        lower, usual = word.casefold(), self.usual_forms
         yield "any"
         yield "first" if previous is None else f"after {self._kind(previous)}"
         yield f"before {self._kind(following)}"

@@ -14,8 +14,7 @@ from transformer_cli.text.word_statistics import WORD, Context
 _LONGEST_UNIT = 3
 _LONGEST_SMALL_WORD = 4  # that a title leaves in lower case
 _SHORTEST_STRESSED_WORD = 3  # a shorter one in capitals, among ordinary words, is an acronym
-_ENDINGS = "s", "st", "nd", "rd", "th", "er"
-_AFTER_A_NUMBER = re.compile(r"(?<=\d)|(?<=\d\s)")
+_AFTER_A_NUMBER = re.compile(r"(?<=\d\s)")
 _STARTS_AFRESH = re.compile(r"""[:.!?"“„«‘]\W*\Z""")
 _GOES_ON = re.compile(r"\. ")  # inside a sentence, this ends an abbreviation
 _SLASHED = regex.compile(r"(?<![\w/])\p{L}++(?:/\p{L}++)++")
@@ -31,9 +30,11 @@ class Reading(NamedTuple):
 
 def read_words(text: str, model: Familiarity) -> Reading:
     words = list(WORD.finditer(text))
-    style = _style([word[0] for word in words], model)
+    style = _style([word[0] for word in words], text.endswith("."), model)
     forms = [word[0] if style == "plain" else _recased(word[0], style, model) for word in words]
-    reading = Reading([*_slashed(text, model)], [], [(0, len(text))] * (style == "capitals"))
+    reading = Reading(
+        [*find_slashed_units(text, model)], [], [(0, len(text))] * (style == "capitals")
+    )
     for i, (word, form) in enumerate(zip(words, forms, strict=True)):
         if style == "plain" and model.knows(form) and model.can_spell(form):
             continue
@@ -58,19 +59,20 @@ def is_unit_like(text: str) -> bool:
     return text.isascii() and all(len(part) <= _LONGEST_UNIT for part in text.split("/"))
 
 
-def _style(words: list[str], model: Familiarity) -> Style:
+def _style(words: list[str], has_stop: bool, model: Familiarity) -> Style:
     letters = "".join(words)
     if letters.isupper() and max(map(len, words)) > 1:
         is_acronym = len(words) == 1 and not model.usual_form(letters)
         return "plain" if is_acronym else "capitals"
     # An apostrophe's s or t says nothing.
     lower = [word for word in words[1:] if word.islower() and (len(word) > 2 or word in "a")]
-    if any(len(word) > _LONGEST_SMALL_WORD for word in lower):
+    if (lower and has_stop) or any(len(word) > _LONGEST_SMALL_WORD for word in lower):
         return "plain"
     n_raised = sum(
         word.istitle() and model.is_common(word) and not model.knows(word) for word in words[1:]
     )
-    return "title" if n_raised >= (max(2, len(lower)) if lower else 1) else "plain"
+    is_like_a_label = words and not lower and model.is_common(words[0])  # Open File, not Tom Cook
+    return "title" if n_raised >= (1 if is_like_a_label else max(2, len(lower))) else "plain"
 
 
 def _recased(word: str, style: Style, model: Familiarity) -> str:
@@ -87,7 +89,11 @@ def _shown(context: Context, model: Familiarity) -> str | None:
         return word if model.can_spell(word) and not is_abbreviation else None
     usual = model.usual_form(word)
     if len(word) > 1 and not word.istitle():  # NASA, iPhone
-        is_stressed = word.isupper() and len(word) >= _SHORTEST_STRESSED_WORD
+        neighbours = (w for w in (context.previous, context.following) if w and w.isupper())
+        is_stressed = (
+            word.isupper()
+            and len(word + "".join(w for w in neighbours if w[1:])) >= _SHORTEST_STRESSED_WORD
+        )
         return usual if is_stressed and model.is_common(word) else None
     if context.previous is None and usual and model.knows(usual):
         return word
@@ -98,12 +104,10 @@ def _shown(context: Context, model: Familiarity) -> str | None:
 
 def _is_unit(word: regex.Match[str], model: Familiarity) -> bool:
     follows_number = is_unit_like(word[0]) and _AFTER_A_NUMBER.match(word.string, word.start())
-    touches_number = word.string[word.start() - 1 : word.start()].isdigit()  # 80m, but not 1990s
-    is_unknown = not model.usual_form(word[0]) or (touches_number and word[0] not in _ENDINGS)
-    return bool(follows_number and model.statistics and is_unknown)
+    return bool(follows_number and model.statistics and not model.usual_form(word[0]))
 
 
-def _slashed(text: str, model: Familiarity) -> Iterator[Protected]:
+def find_slashed_units(text: str, model: Familiarity) -> Iterator[Protected]:
     """mg/kg is one unit, while table/chair is two words."""
     for match in _SLASHED.finditer(text) if "/" in text else ():
         are_words = all(len(part) > 1 and model.usual_form(part) for part in match[0].split("/"))

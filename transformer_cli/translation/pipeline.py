@@ -11,10 +11,11 @@ from statistics import fmean
 from transformer_cli.engines import Search
 from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.marks import unmarked
+from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.placeholders import PLACEHOLDER, PLACEHOLDERS
 from transformer_cli.text.postprocessing import as_written, passed_through, restore
-from transformer_cli.text.preprocessing import Preprocessor, Sentence
-from transformer_cli.text.scripts import LETTER
+from transformer_cli.text.preprocessing import Preprocessor
+from transformer_cli.text.scripts import LETTER, STOPS
 from transformer_cli.text.segment import Segment
 from transformer_cli.text.sentences import halves, joined
 from transformer_cli.translation.generation import Generator, Output
@@ -22,7 +23,7 @@ from transformer_cli.translation.result import Translation
 
 _SHARE_OF_LIMIT_AFTER_DIVIDING = 2 / 3
 _SEGMENTS_A_SLICE = 500
-_STOP = re.compile(r"[.!?。！？]\W{0,3}\Z")
+_STOP = re.compile(rf"[{STOPS}]\W{{0,3}}\Z")
 
 _Outputs = dict[str, list[Output]]  # by the text that the model was given
 
@@ -94,8 +95,8 @@ class Pipeline:
             for i, segment in enumerate(segments)
             if segment.spans
             or glossary
-            or not preprocessor.is_simple(segment.text)
-            or (not as_typed and segment.text[-1] not in ".?!")
+            or segment.text not in preprocessor.simple_lines
+            or (not as_typed and segment.text[-1] not in STOPS)
         }
         simple = {i: segment.text for i, segment in enumerate(segments) if i not in roots}
         parts = [
@@ -161,8 +162,10 @@ class Pipeline:
             results = [self._restored(part, sentence, output) for output in outputs[sentence.text]]
             if results[0]:
                 part.results = list(filter(None, results))
+            elif (stricter := self._preprocessor.stricter(part.source)) != [part.source]:
+                retries += part.divide(stricter)
             else:
-                retries += part.divide(self._preprocessor.stricter(part.source))
+                part.results = [_untranslated(part, outputs[sentence.text][0])]
         return retries
 
     def _shortened(self, part: Segment) -> list[Segment]:
@@ -176,11 +179,7 @@ class Pipeline:
 
     def _restored(self, part: _Part, sentence: Sentence, output: Output) -> _Result | None:
         if not output.text.strip(PLACEHOLDERS + " "):
-            return _Result(
-                passed_through(part.source),
-                output.score,
-                [f"untranslated: {as_written(part.source)}"],
-            )
+            return _untranslated(part, output)
         language = self._generator.direction.target
         text = (
             self._generator.without_needless_capital(output.text) if part.resumes else output.text
@@ -194,6 +193,11 @@ class Pipeline:
         for kind, applies in ("loop cut", output.had_loop), ("far too short", output.is_short):
             warnings += [f"{kind}: {as_written(part.source)}"] if applies else []
         return _Result(restored.segment, output.score, warnings)
+
+
+def _untranslated(part: _Part, output: Output) -> _Result:
+    warning = f"untranslated: {as_written(part.source)}"
+    return _Result(passed_through(part.source), output.score, [warning])
 
 
 def _is_sound(output: Output) -> bool:
