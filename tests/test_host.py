@@ -1,15 +1,19 @@
 """The library works inside any program, and leaves that program as it was."""
 
 import csv
+import os
 import random
 import shutil
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 import torch._dynamo
 
+from tests.conftest import needs_posix
 from tests.test_resume import weights
 from transformer_cli import Translator, evaluate, train
 from transformer_cli.device import autocast
@@ -50,6 +54,32 @@ def test_translating_leaves_nothing_behind(toy_run, tmp_path, engine):
     assert Translator.load(model.path, engine=engine).translate(["A tea, please."]) != [""]
     evaluate(model.path, [("A tea, please.", "Einen Tee, bitte.")], engine=engine)
     assert host_state() == before
+
+
+FORKING = """
+import os, signal, sys
+from transformer_cli import Translator
+
+translator, lines = Translator.load(sys.argv[1], engine=sys.argv[2]), ["I want a beer. " * 9]
+use = lambda: (translator.translate(lines), translator.score([lines * 2]))
+expected = use()
+for is_used in [True] if sys.argv[2] == 'torch' else [True, False]:
+    if not (child := os.fork()):
+        signal.alarm(60)  # the fault to find is a hang, in the work or on the way out
+        assert not is_used or use() == expected
+        del translator
+        sys.exit()
+    assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@needs_posix
+@pytest.mark.parametrize("engine", ["torch", "ctranslate2"])
+def test_a_loaded_translator_works_in_a_forked_worker(toy_run, engine):
+    if engine == "torch" and torch.mps.is_available():
+        pytest.skip("a GPU does not survive a fork")
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "CUDA_VISIBLE_DEVICES": ""}
+    subprocess.run([sys.executable, "-c", FORKING, toy_run, engine], env=environment, check=True)
 
 
 @pytest.mark.filterwarnings("ignore:.*CUDA is not available")

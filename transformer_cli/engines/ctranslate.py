@@ -3,12 +3,14 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import ctranslate2
 
 from transformer_cli.engines import Hypothesis, Search
 from transformer_cli.engines.conversion_cache import converted
+from transformer_cli.engines.forking import PerProcess
 from transformer_cli.storage.model_folder import ModelFolder
 
 
@@ -26,17 +28,13 @@ class CTranslate2Engine:
         self._source, self._target = model.tokenizer.source_pieces, model.tokenizer.target_pieces
         self._target_ids = {piece: i for i, piece in enumerate(self._target)}
         self._specials = model.tokenizer.specials
-        settings = {"compute_type": precision, "inter_threads": self.workers, "intra_threads": 1}
-        # Loading sets its thread's OpenMP count to 1, which on the caller's would slow torch.
-        with converted(model, precision) as folder, ThreadPoolExecutor(1) as elsewhere:
-            loading = elsewhere.submit(ctranslate2.Translator, str(folder), **settings)
-            self._translator = loading.result()
+        self._translator = PerProcess(partial(_load, model, precision, self.workers))
 
     def translate(
         self, sources: list[list[int]], max_lengths: list[int], search: Search
     ) -> list[list[Hypothesis]]:
         given = len(search.prefix)
-        results = self._translator.translate_batch(
+        results = self._translator.get().translate_batch(
             _pieces(sources, self._source),
             _pieces([list(search.prefix)] * len(sources), self._target) if search.prefix else None,
             beam_size=search.beam,
@@ -62,7 +60,7 @@ class CTranslate2Engine:
 
     def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
         without_ends = _pieces([target[:-1] for target in targets], self._target)  # it adds them
-        results = self._translator.score_batch(
+        results = self._translator.get().score_batch(
             _pieces(sources, self._source), without_ends, max_input_length=0
         )
         return [sum(result.log_probs) for result in results]
@@ -77,6 +75,13 @@ class CTranslate2Engine:
             scores[rank] if scores else 0.0,
             attention[rank][written][: len(ids)] if attention else None,
         )
+
+
+def _load(model: ModelFolder, precision: str, workers: int) -> Any:
+    settings = {"compute_type": precision, "inter_threads": workers, "intra_threads": 1}
+    # Loading sets its thread's OpenMP count to 1, which on the caller's would slow torch.
+    with converted(model, precision) as folder, ThreadPoolExecutor(1) as elsewhere:
+        return elsewhere.submit(ctranslate2.Translator, str(folder), **settings).result()
 
 
 def _pieces(sentences: list[list[int]], pieces: list[str]) -> list[list[str]]:

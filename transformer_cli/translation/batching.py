@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from transformer_cli.engines import Engine
+from transformer_cli.engines.forking import is_forked
 
 T = TypeVar("T")
 
@@ -19,7 +20,8 @@ def in_batches(engine: Engine, run: Callable[[list[int]], list[T]], sizes: list[
         [i, *islice(remaining, max(0, min(engine.batch_tokens // sizes[i], even_share) - 1))]
         for i in remaining
     ]
-    if min(engine.workers, len(batches)) <= 1:
+    # After a fork, OpenMP works on new threads only.
+    if min(engine.workers, len(batches)) <= 1 and not is_forked():
         results = list(map(run, batches))
     else:
         with engine.sharing_cores(), ThreadPoolExecutor(engine.workers) as pool:
