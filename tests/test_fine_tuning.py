@@ -12,6 +12,7 @@ from transformer_cli import ConfigError, RunError, Translator, evaluate, train
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.storage.run_folder import RunFolder, find_model
 from transformer_cli.text.vocabulary import END
+from transformer_cli.training.validation import is_better
 
 COLOURS = {"red": "rot", "blue": "blau", "green": "grün", "grey": "grau", "black": "schwarz"}
 NEW = [
@@ -47,7 +48,7 @@ def bare(toy_run, tmp_path):
 def test_general_skill_is_kept_with_or_without_the_parents_examples(
     toy_run, bare, tmp_path, caplog
 ):
-    caplog.set_level("INFO")
+    caplog.set_level("INFO", "transformer_cli.training.job")
     budget = {"max_steps": 30, "batch_tokens": 150, "learning_rate": 0.01, "validate_every": 30}
     general, outcomes = {}, {}
     for name, parent, retention in (
@@ -58,7 +59,7 @@ def test_general_skill_is_kept_with_or_without_the_parents_examples(
         run = train(tuning(parent, retention=retention, **budget), tmp_path / name)
         general[name] = evaluate(run, PAIRS[:30], engine="torch").chrf
         outcome = outcomes[name] = RunFolder(run).outcome.read()
-        assert outcome["best"]["chrf"] > outcome["start"]["chrf"] + 30
+        assert outcome["best"]["chrf"] > outcome["start"]["chrf"] + 15
     assert general["none"] + 15 < general["anchor"]
     assert general["none"] + 40 < general["replay"]
     before, after = (outcomes["replay"][key]["general_bleu"] for key in ("start", "best"))
@@ -98,6 +99,28 @@ def test_replay_is_its_share_and_holds_no_other_direction_or_held_out_sentence(t
     own, replayed = examples(run)[: corpus.sizes[0]], examples(run)[corpus.sizes[0] :]
     assert Counter(replayed) == Counter(e for e in forward if e[1] != forward[0][1])
     assert corpus.target_tokens == 4 * sum(len(target) for _, target in own)
+
+
+@pytest.mark.parametrize("retention", [0, 0.5])
+def test_only_the_embeddings_of_the_new_corpuss_tokens_move(toy_run, tmp_path, retention):
+    config = tuning(toy_run, max_steps=4, batch_tokens=300, retention=retention)
+    run = RunFolder(train(config, tmp_path / "tuned"))
+    before, after = (m.read_model().projection.weight for m in (find_model(toy_run), run.model))
+    moved = set((before != after).any(1).nonzero().flatten().tolist())
+    own = examples(run)[: CorpusRecord.read(run).sizes[0]]
+    tokens = {token for source, target in own for token in source + target}
+    assert moved == (tokens if retention else set(range(len(before))))
+
+
+def test_general_skill_decides_only_among_steps_that_beat_the_start():
+    start, narrow, broad, idle = (
+        {"chrf": own, "general_chrf": general, "perplexity": 5}
+        for own, general in [(30, 60), (40, 40), (38, 50), (29, 90)]
+    )
+    assert is_better(narrow, start, start, 0.5)
+    assert is_better(broad, narrow, start, 0.5)
+    assert not is_better(broad, narrow, start, 0)
+    assert not is_better(idle, narrow, start, 0.5)
 
 
 def test_nothing_is_replayed_into_another_language(toy_run, tmp_path):

@@ -204,6 +204,12 @@ class Config(Section):
         return self.model is None or isinstance(self.model, ModelChanges)
 
     @model_validator(mode="after")
+    def _retention_needs_a_parent(self) -> Self:
+        if self.training.retention and not self.training.init:
+            raise ValueError("training.retention is for fine-tuning; give --init, or remove it")
+        return self
+
+    @model_validator(mode="after")
     def _both_directions_share_a_vocabulary(self) -> Self:
         if self.data.both_directions and not self.vocab.shared:
             raise ValueError("data.both_directions needs vocab.shared: true")

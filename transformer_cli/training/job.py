@@ -24,12 +24,12 @@ from transformer_cli.storage.native_folder import NativeFolder
 from transformer_cli.storage.pretrained.folder import PretrainedFolder, require_extra
 from transformer_cli.storage.run_folder import RUNS, RunFolder, find_model
 from transformer_cli.training.distributed import Ranks
-from transformer_cli.training.fine_tuning import anchor_pull
 from transformer_cli.training.initialization import initialize_from_cooccurrences
 from transformer_cli.training.kernels.dropout import long_mask
 from transformer_cli.training.loop import Listeners, Loop, Progress
 from transformer_cli.training.new_run import create_run
 from transformer_cli.training.request import FREE_TO_CHANGE, require_same_request
+from transformer_cli.training.retention import anchor_pull, rows_to_train
 from transformer_cli.training.self_test import settle_device
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator
@@ -137,6 +137,8 @@ def _build_loop(
             new.load_state_dict(ranks.on_leader(lambda: _initial_weights(new, plan, dataset)))
     pull = 0.0 if corpus.replayed[0] or config.lora_rank else anchor_pull(config)
     trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks, pull)
+    if config.retention and isinstance(model, Transformer):
+        trainer.rows_to_train = rows_to_train(model, dataset, sum(corpus.sizes))
     if _is_long(config, corpus):
         trainer.compile()
     parts = zip(corpus.sizes, (part.weight for part in plan.data.train), strict=True)

@@ -20,7 +20,7 @@ from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.schedule import early_decay_done, learning_rate_factor, share_done
 from transformer_cli.training.step import Trainer
-from transformer_cli.training.validation import Validation, Validator
+from transformer_cli.training.validation import Validation, Validator, is_better
 
 _CHECKPOINT_SECONDS = 60
 _MAX_SKIPPED_IN_A_ROW = 8
@@ -204,9 +204,8 @@ class Loop:
         """Keep the weights if they are the best yet. Returns the state, for the other ranks."""
         state, began = self.state, time.monotonic()
         result = self._validate_model(state.step)
-        # chrF judges, since it is steadier than BLEU and works on very short sentences.
         best = state.best or {"chrf": -1.0, "perplexity": math.inf}
-        is_best = (result.chrf, -result.perplexity) > (best["chrf"], -best["perplexity"])
+        is_best = is_better(result.scores, best, state.start, self._config.retention or 0)
         is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * state.lowest_perplexity
         state.lowest_perplexity = min(state.lowest_perplexity, result.perplexity)
         if is_best:

@@ -25,13 +25,13 @@ from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import Vocabulary
 from transformer_cli.training.encoding import Encoding
 from transformer_cli.training.fine_tuning import (
-    add_replay,
     inherit_languages,
     inherit_settings,
     inherit_words,
 )
 from transformer_cli.training.recipe import Recipe, layer_weights
 from transformer_cli.training.request import describe_inputs, record_request
+from transformer_cli.training.retention import add_replay
 
 _VOCABULARY_CHARACTERS = 12_000_000
 _LEXICON_CHARACTERS = 700_000

@@ -18,7 +18,7 @@ _DEFAULT_STEPS = 2000
 _MAX_EPOCHS = 200
 _TOKENS_A_WEIGHT = 2.2  # the least training that makes a weight worth having
 _WEIGHTS_A_TOKEN = 12  # the most weights that a corpus's tokens can pin down
-_FINE_TUNING_RATE = 0.3
+_FINE_TUNING_RATE = 0.45
 _TOKENS_A_WORD = 1.2
 
 # The decoder stays shallow, since translating runs it once for each token.
@@ -82,10 +82,15 @@ class Recipe:
         model = self._shape(size, training)
         if self.config.is_automatic:
             tokens = self._tokens(model, size, training)
-            model = model.model_copy(update={"dropout": _dropout(tokens / corpus.target_tokens)})
+            if not training.retention:  # a change of dropout would cost some of the parent's skill
+                dropout = _dropout(tokens / corpus.target_tokens)
+                model = model.model_copy(update={"dropout": dropout})
             if not training.max_steps:
-                training = fill(training, batch_tokens=batch_tokens(tokens, corpus))
+                n_tasks = 2 if corpus.replayed[0] else 1
+                training = fill(training, batch_tokens=n_tasks * batch_tokens(tokens, corpus))
             model = _changed(model, self.config.model)
+        if training.retention:  # to decay towards zero is to forget
+            training = fill(training, weight_decay=0.0)
         tokens = self._tokens(model, size, training)
         steps = tokens / training.batch_tokens
         rate = _learning_rate(model, training.optimizer, steps)

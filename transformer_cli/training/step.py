@@ -50,6 +50,7 @@ class Trainer:
         self.optimizer = Optimizer(model, config, dtype)
         self._anchor_pull = anchor_pull
         self._anchor = self.optimizer.weights.clone() if anchor_pull else None
+        self.rows_to_train: dict[Tensor, Tensor] = {}  # of tables in which not all are to learn
         self._dataset = dataset
         is_frozen = not model.projection.weight.requires_grad
         self._shortlist = choose_shortlist(model, dataset, dtype) if is_frozen else None
@@ -85,6 +86,9 @@ class Trainer:
         seed(self._ranks.device, hash((self._config.seed, step, self._ranks.index)))
         loss = self._accumulate(own, self._loss_scale / n_tokens)
         self._ranks.sum(self.optimizer.gradients)
+        for table, rows in self.rows_to_train.items():
+            assert table.grad is not None, "the optimiser provides it"
+            table.grad.view(len(rows), -1).mul_(rows[:, None])
         finite = self.optimizer.step(learning_rate, self._loss_scale)
         if self._anchor is not None:
             self.optimizer.weights.lerp_(self._anchor, min(1.0, learning_rate * self._anchor_pull))

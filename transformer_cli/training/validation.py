@@ -13,6 +13,8 @@ from transformer_cli.translation.translator import Translator
 
 _N_SAMPLES = 2
 
+Scores = dict[str, float]
+
 
 class Validation(NamedTuple):
     step: int
@@ -21,12 +23,28 @@ class Validation(NamedTuple):
     perplexity: float
     samples: list[tuple[str, str]]  # source and translation
     general_bleu: float | None = None  # in fine-tuning, on the parent's validation set
+    general_chrf: float | None = None
 
     @property
-    def scores(self) -> dict[str, float]:
+    def scores(self) -> Scores:
         return {
             key: value for key, value in self._asdict().items() if isinstance(value, int | float)
         }
+
+
+def is_better(ours: Scores, best: Scores, start: Scores | None, retention: float) -> bool:
+    """chrF judges, since it is steadier than BLEU and works on very short sentences.
+
+    Fine-tuning must first of all beat its start. Among the steps that do, general skill counts too.
+    """
+
+    def merit(scores: Scores, general_share: float) -> tuple[float, float]:
+        gap = scores.get("general_chrf", scores["chrf"]) - scores["chrf"]
+        return scores["chrf"] + general_share * gap, -scores["perplexity"]
+
+    if start and merit(ours, 0) <= merit(start, 0):
+        return False
+    return best == start or merit(ours, retention) > merit(best, retention)
 
 
 class Validator:
@@ -40,17 +58,16 @@ class Validator:
 
     def __call__(self, step: int) -> Validation:
         """For a model with several directions, the mean of their scores."""
-        results = [self._one_way(step, *item) for item in self._own.items()]
-        _, bleu, chrf, perplexities, samples, _ = zip(*results, strict=True)
-        general = [self._one_way(step, *item).bleu for item in self._general.items()]
-        return Validation(
-            step,
-            fmean(bleu),
-            fmean(chrf),
-            fmean(perplexities),
-            samples=[*chain(*samples)],
-            general_bleu=fmean(general) if general else None,
-        )
+        own = self._mean(step, self._own)
+        if not self._general:
+            return own
+        general = self._mean(step, self._general)
+        return own._replace(general_bleu=general.bleu, general_chrf=general.chrf)
+
+    def _mean(self, step: int, sets: dict[Direction, list[Pair]]) -> Validation:
+        results = [self._one_way(step, *item) for item in sets.items()]
+        _, bleu, chrf, perplexities, samples, *_ = zip(*results, strict=True)
+        return Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
 
     def _thinned(self, pairs: list[Pair], max_tokens: int) -> dict[Direction, list[Pair]]:
         tokenizer, directions = self._translator.tokenizer, self._translator.languages.directions
