@@ -24,6 +24,8 @@ _MAX_EXAMPLES = 20_000
 # Where a corpus gives no evidence, an unknown word with a capital is a name.
 _PRIOR_WEIGHTS = {"any": 0.5, "known in another case": -1.0}
 _PRIOR_STRENGTH = 1.0
+# A model learns so few pairs by heart, rare words included, and has hardly learnt to copy.
+_FEW_PAIRS, _NOTHING_IS_A_NAME = 50, {"any": -10.0}
 
 
 def count_words(pairs: Sequence[Pair], data: DataConfig) -> dict[str, WordStatistics]:
@@ -67,6 +69,8 @@ def _of_first_side(pairs: Sequence[Pair], typed_carelessly: bool) -> WordStatist
     known += (symbol for symbol, n in symbols.items() if n >= enough)
 
     statistics = WordStatistics(known, names, {}, _usual_quotes(text))
+    if len(pairs) < _FEW_PAIRS:
+        return replace(statistics, name_weights=_NOTHING_IS_A_NAME)
     examples = [
         (list(statistics.features(context)), context.word in other)
         for words, other in sentences

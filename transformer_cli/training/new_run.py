@@ -1,7 +1,9 @@
 """A new run, in four steps: read and measure the corpora, learn a tokenizer, encode, and plan."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -21,6 +23,7 @@ from transformer_cli.storage.run_folder import MODEL, RunFolder, find_model
 from transformer_cli.storage.stored_file import FORMAT_VERSION
 from transformer_cli.text.language_names import language_code
 from transformer_cli.text.languages import Languages
+from transformer_cli.text.private_pieces import without_private_pieces
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import Vocabulary
 from transformer_cli.training.encoding import Encoding
@@ -137,12 +140,16 @@ def _reusable(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepare
 def _learn_vocabularies(
     text: TrainingText, augmenter: Augmenter, config: VocabConfig
 ) -> tuple[Vocabulary, Vocabulary]:
-    examples = list(augmenter.examples(text.sample(_VOCABULARY_CHARACTERS)))
+    def learn(augmented: list[str], plain: Iterable[str]) -> Vocabulary:
+        return without_private_pieces(Vocabulary.train(augmented, config), plain)
+
+    pairs = text.sample(_VOCABULARY_CHARACTERS)
+    examples = list(augmenter.examples(pairs))
     sources, targets = [e.source for e in examples], [e.target for e in examples]
     if config.shared:
-        shared = Vocabulary.train(sources + targets, config)
+        shared = learn(sources + targets, chain.from_iterable(pairs))
         return shared, shared
-    return Vocabulary.train(sources, config), Vocabulary.train(targets, config)
+    return learn(sources, (s for s, _ in pairs)), learn(targets, (t for _, t in pairs))
 
 
 def _require_memory(n_weights: int, device: torch.device) -> None:
