@@ -139,8 +139,9 @@ def test_a_span_that_no_step_wrote_is_explained(run, found, monkeypatch):
     monkeypatch.setattr(TorchEngine, "translate", lambda *_: [[Hypothesis(written, 0.0)]])
     repaired = inspect(run, "I see https://example.com/a", to="de")
     assert "https://example.com/a" in repaired.target.text
-    [note] = repaired.notes
-    assert note.startswith("No step wrote <span1>.")
+    loss, note = repaired.notes
+    assert loss.startswith("No step wrote <span1>,")
+    assert note.startswith(f"The steps wrote “{found.target.text}”.")
     assert note in describe(repaired, 80)
     assert note in html.fromstring(inspection_page(repaired)).text_content()
 
@@ -148,8 +149,7 @@ def test_a_span_that_no_step_wrote_is_explained(run, found, monkeypatch):
 def test_a_cut_off_is_mentioned(run, found, monkeypatch):
     assert found.notes == []
     monkeypatch.setattr(type(run.languages), "max_length", lambda *_: 3)
-    [note] = inspect(run, SENTENCE).notes
-    assert "after 3 steps" in note
+    assert "after 3 steps" in inspect(run, SENTENCE).notes[-1]
 
 
 def test_the_model_is_named_without_its_path(toy_run, found):

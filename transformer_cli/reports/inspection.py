@@ -69,6 +69,7 @@ class Inspection:
     model: str  # its folder's name
     n_parts: int  # into which `translate` divides the text; the first is followed
     is_cut_off: bool
+    as_decoded: str  # the target before any postprocessing
     source: Side
     target: Side  # what the decoder wrote, a token a step
     decoder_input: list[str]  # the target's pieces, one step later
@@ -92,9 +93,12 @@ class Inspection:
             notes.append(f"This model takes the text in {self.n_parts} parts; this is the first.")
         unwritten = Counter(self.source.pieces) - Counter(self.target.pieces)
         if lost := [piece for piece in unwritten if piece in _SPAN_NAMES.values()]:
+            notes.append(f"No step wrote {' or '.join(lost)}, so that was mended afterwards.")
+        if self.as_decoded != self.target.text:
             notes.append(
-                f"No step wrote {' or '.join(lost)}. The text that it stands for was put into the "
-                "translation afterwards, by rule."
+                f"The steps wrote “{self.as_decoded}”. The translation above is what translate "
+                "makes of that: it fills in copied text, restores capitals and punctuation, cuts "
+                "loops, and tries again in smaller parts if something was lost."
             )
         if self.is_cut_off:
             notes.append(
@@ -136,6 +140,7 @@ def inspect(folder: ModelFolder, text: str, to: str | None = None) -> Inspection
         model=folder.home.resolve().name,
         n_parts=len(parts),
         is_cut_off=target[-1] != tokenizer.specials.end,
+        as_decoded=_legible(tokenizer.decode([written])[0].translate(_SPAN_NAMES)),
         source=side(direction.source, as_written(part), source, tokenizer.source_pieces),
         target=side(direction.target, translation, target, tokenizer.target_pieces),
         decoder_input=_pieces(tokenizer.target_pieces, decoder_input),
