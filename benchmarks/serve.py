@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -29,6 +30,7 @@ from transformer_cli.storage.run_folder import find_model
 CLIENTS = 32
 LONE_REQUESTS, CROWDED_REQUESTS, REPEATS = 200, 2000, 3
 LONG_REQUEST_LINES = 5000
+ADDRESS = re.compile(r"https://example\.org/\d+")
 
 
 class Server(NamedTuple):
@@ -113,13 +115,15 @@ def beside_a_long_request(server: Server, sentences: list[str]) -> None:
 
 
 def long_haul(server: Server, sentences: list[str], n_requests: int) -> None:
-    """Each request carries its own address, which the translation must hold."""
-    texts = (f"{sentence} https://example.org/{n}" for n, sentence in enumerate(cycle(sentences)))
+    """Each request carries its own address, and the translation must hold that one alone."""
+    # Every fifth has the same texts, so that the bounded caches of words cannot hide a leak.
+    some = islice(cycle(sentences), n_requests // 5)
+    texts = [f"{sentence} https://example.org/{n}" for n, sentence in enumerate(some)]
     rows = []
     for part in range(1, 6):
-        replies = ask(server.port, islice(texts, n_requests // 5), CLIENTS)
+        replies = ask(server.port, texts, CLIENTS)
         answered = [reply for reply in replies if reply.translation is not None]
-        mixed_up = sum(r.text.split()[-1] not in r.translation.split() for r in answered)
+        mixed_up = sum(ADDRESS.findall(r.text) != ADDRESS.findall(r.translation) for r in answered)
         slowest = quantiles([reply.seconds for reply in replies], n=100)[-1]
         rows.append(
             {

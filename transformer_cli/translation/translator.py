@@ -98,9 +98,10 @@ class Translator:
         beam: int = 1,
         length_penalty: float = 1.0,
         glossary: Terms = None,
+        scored: bool = True,
     ) -> list[Translation]:
         """Each segment's spans come back once each, in the same parent, on the translation."""
-        search = Search(beam, length_penalty=length_penalty)
+        search = Search(beam, length_penalty=length_penalty, scored=scored)
         texts = list(_checked(segment.text for segment in segments))
         direction = self.languages.direction(source, to, _sample(texts))
         translate, terms = self.pipeline(direction).translate, _glossary(glossary, direction)
