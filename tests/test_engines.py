@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from ast import literal_eval
 
 import pytest
 import torch
@@ -200,6 +201,18 @@ def test_an_export_translates_with_two_libraries_alone(toy_run, tmp_path, cli):
     assert follow_the_note(tmp_path / "out", call) == "Ich möchte ein Bier. I want a beer.\n"
     with pytest.raises(UserError, match="exists already"):
         export(find_model(toy_run), tmp_path / "out")
+
+
+def test_the_exported_script_has_our_length_limit_and_suppressed_tokens(toy_run, tmp_path):
+    model = find_model(toy_run)
+    export(model, tmp_path / "out")
+    # A stand-in for the model, which shows what it is asked to do.
+    spy = "type('Spy', (), {'translate_batch': lambda _, *a, **k: print(k) or sys.exit()})()"
+    asked = literal_eval(
+        follow_the_note(tmp_path / "out", f"(model := {spy}) and translate('Bier ' * 300)")
+    )
+    assert asked["max_decoding_length"] >= model.languages.max_length(300, ("en", "de")) > 256
+    assert asked["suppress_sequences"] == [["<pad>"], ["<unk>"], ["<s>"], ["<reverse>"]]
 
 
 def test_the_toy_task_is_learnt_with_a_word_vocabulary_for_each_side(tmp_path):
