@@ -204,7 +204,8 @@ def rendered(markdown):
 
 
 def _markdown(text, words, arranged):
-    return _html(re.sub("<(/?)del>", r"<\1s>", rendered(text)), words, arranged)
+    html = re.sub(r'(<h\d>)<a id="[\w-]+"></a>', r"\1", rendered(text))  # a heading's old anchor
+    return _html(re.sub("<(/?)del>", r"<\1s>", html), words, arranged)
 
 
 _READERS = {

@@ -12,6 +12,7 @@ from lxml import etree
 
 from tests.documents import SYNTAX, each_text, identity, rendered, rewrite, sent, translated
 from transformer_cli.documents import source
+from transformer_cli.documents.document import reviewed_pairs
 from transformer_cli.documents.formats import format_of
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.text.segment import OBJECT, Segment
@@ -152,6 +153,57 @@ def test_xliff_2_marks_the_segment():
     assert found["2"].text == "Ja"
 
 
+def trados(*segments):
+    """Each segment is its source, its target and the attributes of its status."""
+    sources, targets = (
+        " ".join(f'<mrk mtype="seg" mid="{i}">{s[side]}</mrk>' for i, s in enumerate(segments))
+        for side in (0, 1)
+    )
+    statuses = "".join(f'<sdl:seg id="{i}"{s[2]}/>' for i, s in enumerate(segments))
+    return xliff(
+        f"<trans-unit><source>all</source><seg-source>{sources}</seg-source>"
+        f"<target>{targets}</target><sdl:seg-defs>{statuses}</sdl:seg-defs></trans-unit>"
+    )
+
+
+def xliff(units):
+    return f'<xliff version="1.2"><file target-language="de"><body>{units}</body></file></xliff>'
+
+
+def test_each_segment_of_a_unit_has_its_own_fate():
+    others = [
+        ("Yes.", "Ja.", ' conf="Translated"'),
+        ("No.", "", ' locked="true"'),
+        ("Hot.", "Kalt.", ' conf="Draft"'),
+    ]
+    ours = translated(trados(*others, ("Go.", "", "")), "xliff")
+    review = '<target state="needs-review-translation" state-qualifier="mt-suggestion">'
+    draft = "Go.", "GO.", ' conf="Draft" origin="mt"'
+    assert ours == trados(*others, draft).replace("<target>", review)
+    assert reviewed_pairs(ours, "xliff", None) == {("Yes.", "Ja.")}
+
+
+@pytest.mark.parametrize(
+    ("attributes", "target", "is_filled", "is_reviewed"),
+    [
+        ("", '<target state="translated"/>', False, False),
+        ("", '<target state="translated"><x id="1"/></target>', False, False),
+        ("", "<target>__Yes</target>", True, False),
+        ('mq:locked="locked"', "<target/>", False, False),
+        ('m:locked="true"', "<target/>", False, False),
+        ('m:locked="false" m:confirmed="0"', "<target/>", True, False),
+        ('m:confirmed="0"', "<target>Ja</target>", False, False),
+        ('m:confirmed="2"', "<target>Ja</target>", False, True),
+        ('mq:status="MachineTranslated"', "<target>Ja</target>", False, False),
+        ('mq:status="ManuallyConfirmed"', "<target>Ja</target>", False, True),
+    ],
+)
+def test_the_states_of_several_tools(attributes, target, is_filled, is_reviewed):
+    text = xliff(f"<trans-unit {attributes}><source>Yes</source>{target}</trans-unit>")
+    assert (translated(text, "xliff") != text) == is_filled
+    assert bool(reviewed_pairs(text, "xliff", None)) == is_reviewed
+
+
 def test_no_entity_is_expanded_and_no_file_is_read(tmp_path):
     (secret := tmp_path / "secret").write_text("secret")
     entities = f'<!ENTITY a SYSTEM "{secret.as_uri()}"><!ENTITY b0 "laugh">' + "".join(
@@ -195,6 +247,9 @@ def test_no_entity_is_expanded_and_no_file_is_read(tmp_path):
         "<code>a b</code>",
         "&lt;meta name='a'&gt;",
         "%#@files@",
+        "%1$tB",
+        "%td",
+        "[[name]]",
     ],
 )
 def test_placeholders_never_reach_the_model_as_text(code):
@@ -234,6 +289,28 @@ def test_placeholders_never_reach_the_model_as_text(code):
 )
 def test_json_leaves_notes_for_translators(before, after):
     assert translated(json.dumps(before, indent=3), "json") == json.dumps(after, indent=3)
+
+
+@pytest.mark.parametrize(
+    ("message", "texts"),
+    [
+        ("MMMM d, yyyy h:mm a", []),
+        ("F jS, Y", []),
+        ("ltr", []),
+        ("translator-credits", []),
+        ("I am", ["I am"]),
+        ("Do", ["Do"]),
+        ("{0} None|{1} One|]1,Inf[ Some|[9,*] Many", ["None", "One", "Some", "Many"]),
+        ("{0} likes it | {0} like it", ["{0} likes it", "{0} like it"]),
+        ("Read [the terms](/terms) [now]", ["Read the terms [now]"]),
+    ],
+)
+def test_what_a_program_reads_in_a_message_is_not_sent(message, texts):
+    assert sent(json.dumps([message]), "json") == texts
+
+
+def test_a_link_in_a_message_moves_with_its_words():
+    assert translated('["see [it](/a)"]', "json", reversing) == '["[IT](/a)SEE"]'
 
 
 def test_json_escapes_letters_only_if_the_file_did():
@@ -350,6 +427,22 @@ def test_a_line_that_ends_a_sentence_still_does():
     assert translated(srt("I do not think so.\nYou?"), "srt") == srt("I DO NOT THINK SO.\nYOU?")
 
 
+def test_a_sound_is_no_part_of_the_speech_below_it():
+    assert sent(srt("[door opens]\nWho is it?"), "srt") == ["[door opens]", "Who is it?"]
+
+
+def test_rolling_captions_are_translated_once_and_still_roll():
+    def captions(first, timed_first, second, timed_second):
+        texts = f" \n{timed_first}", f"{first}\n ", f"{first}\n{timed_second}", f"{second}\n "
+        return "WEBVTT\n\n" + srt(*texts).replace(",", ".")
+
+    a, b = "<00:00:01.500>", "<00:00:03.500>"
+    text = captions("we go", f"we{a}<c> go</c>", "home now", f"home{b}<c> now</c>")
+    assert sent(text, "vtt") == ["we go home now"]
+    expected = captions("wir gehen", f"wir {a}gehen", "jetzt nach Hause", f"jetzt {b}nach Hause")
+    assert translated(text, "vtt", saying("wir gehen jetzt nach Hause")) == expected
+
+
 def test_a_cue_that_outgrows_its_line_gets_a_second():
     long = "Diese Antwort ist sehr viel länger als die Frage es war."
     expected = "Diese Antwort ist sehr viel\nlänger als die Frage es war."
@@ -392,10 +485,35 @@ def test_html_sends_only_what_readers_see():
         ("de", "<![if x]>a<![endif]><![>b</>", "<![if x]>A<![endif]><![>B</>"),
         ("de", "a <?php echo 'b' ?> <a href='c", "A <?php echo 'b' ?> <a href='c"),
         ("de", "", ""),
+        ("de", "---\ntitle: a\n---\nb", "---\ntitle: a\n---\nB"),
+        (
+            "de",
+            "<i class='big material-icons'>home</i> a",
+            "<i class='big material-icons'>home</i> A",
+        ),
     ],
 )
 def test_html_fragments(target, before, after):
     assert translated(before, "html", target=target) == after
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "<?php echo $user->name; ?>",
+        "<?= $a['b'] > 1 ? \"<b>\" : '' ?>",
+        "<%= a < b ? link(:c => d) : e %>",
+        '{% if a > 1 and b == "c" %}',
+        "{{ {a: 1} | json }}",
+        "{{{ raw }}}",
+        "{# <p>old</p> #}",
+        "${name}",
+        "*|name|*",
+    ],
+)
+def test_a_templates_code_stays_wherever_it_stands(code):
+    page = '<p>{0} {1} {0}</p><a href="{1}" {1} alt="{1}" title="{0}">{0}</a>'
+    assert translated(page.format("word", code), "html") == page.format("WORD", code)
 
 
 def test_tags_move_with_their_words():
@@ -448,6 +566,16 @@ def test_markdown_sends_prose_unwrapped():
         ('!!! note "a title"\n    read it', '!!! note "A TITLE"\n    READ IT'),
         ("+++\ntitle = 'a'\n+++\ntext", "+++\ntitle = 'a'\n+++\nTEXT"),
         ("$$\nx\n=\ny\n$$", "$$\nx\n=\ny\n$$"),
+        (
+            "a\n{% highlight c %}\nb\n\nc\n{% endhighlight %}\nd",
+            "A\n{% highlight c %}\nb\n\nc\n{% endhighlight %}\nD",
+        ),
+        (
+            "{{< highlight c >}}\nb\n{{< /highlight >}}",
+            "{{< highlight c >}}\nb\n{{< /highlight >}}",
+        ),
+        ("import Tabs from '@a/b';\n\nimport it", "import Tabs from '@a/b';\n\nIMPORT IT"),
+        ('--8<-- "a b.md"\n::: a.b\n    c: d\ne', '--8<-- "a b.md"\n::: a.b\n    c: d\nE'),
         ("use snake_case, 2 < 3", "USE SNAKE_CASE, 2 < 3"),
         ("a | a\n--|--\na | b a", "A | A\n--|--\nA | B A"),
         (
@@ -458,6 +586,15 @@ def test_markdown_sends_prose_unwrapped():
 )
 def test_markdown_dialects(before, after):
     assert translated(before, "markdown") == after
+
+
+def test_links_to_headings_still_arrive():
+    links = "[](#the-dogs-bed) [](#use-1)\n"
+    text = f"{links}# The *dog's* bed\n# Use\n\nUse\n---\n"
+    assert translated(text, "markdown", each_text(lambda _: "x")) == (
+        f'{links}# <a id="the-dogs-bed"></a>x*x*x\n# x\n\n<a id="use-1"></a>x\n---\n'
+    )
+    assert "<a" not in translated(text, "markdown")  # capitals change no anchor
 
 
 def test_emphasis_that_delimiters_cannot_express_gets_tags():

@@ -23,12 +23,10 @@ from transformer_cli.documents.tokens import (
 )
 from transformer_cli.text.sentence_ends import sentence_starts
 
-WORD_TIME = re.compile(r"<(?:\d+:)?\d\d:\d\d\.\d{3}>")  # for karaoke
-
 _MARKUP = re.compile(
     r"""( </?[A-Za-z][^<>\n]*+> | \{\\[^{}]*+\} | [♪♫]++
         | (?:^|(?<=[>}]))(?:[-–—](?!\d)|>>|&gt;&gt;)[ ]*+
-        | \n(?=[-–—<♪♫{\[(]|>>|&gt;) | (?<=[.!?…。！？])\n )""",
+        | \n(?=[-–—<♪♫{\[(]|>>|&gt;) | (?<=[.!?…。！？])\n | (?<=[\])])\n(?![a-z]) )""",
     re.VERBOSE | re.MULTILINE,
 )
 _TAG_NAME = re.compile(r"</?(\w+)")
@@ -65,7 +63,7 @@ def divided_cues(source: Source, language: str) -> Iterator[tuple[Cue, list[Run 
     is_vtt, voice, new_speaker = is_webvtt(source), "", True
     for cue in cues(source):
         parts: list[Run | str | Draft] = []
-        found = list(runs(_tokens(WORD_TIME.sub("", cue.text), is_vtt), source))
+        found = list(runs(_tokens(cue.untimed_text, is_vtt), source))
         length = sum(len(token.text) for part in found if isinstance(part, list) for token in part)
         time, pace = cue.start_time, (cue.end_time - cue.start_time) / max(length, 1)
         for part in found:
@@ -82,7 +80,7 @@ def divided_cues(source: Source, language: str) -> Iterator[tuple[Cue, list[Run 
                 fragments.append(Fragment(tokens, start, time, new_speaker or bool(fragments)))
             parts.append(Run("".join(str(token.markup) for token in part), fragments))
             new_speaker = False
-        new_speaker |= not length
+        new_speaker |= not length and not cue.echo
         yield cue, parts
 
 

@@ -14,6 +14,10 @@ _TIMING_LINE = re.compile(
 )
 _NEXT_NUMBER = re.compile(r"\n[ \t\ufeff]*+\d++[ \t]*\n\Z")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
+_TAG = re.compile(r"<[^<>]*>")
+
+WORD_TIME = re.compile(r"<(?:\d+:)?\d\d:\d\d\.\d{3}>")  # for karaoke
+_TIMED_WORD = re.compile(rf"{WORD_TIME.pattern}(?:<c>([^<>]*)</c>)?")
 
 
 class Cue(NamedTuple):
@@ -21,6 +25,11 @@ class Cue(NamedTuple):
     end_time: float
     offset: int
     text: str
+    echo: str = ""  # in rolling captions: the line before `text`, which the last cue showed too
+
+    @property
+    def untimed_text(self) -> str:
+        return _TIMED_WORD.sub(r"\1", self.text)
 
 
 def is_webvtt(source: Source) -> bool:
@@ -28,6 +37,22 @@ def is_webvtt(source: Source) -> bool:
 
 
 def cues(source: Source) -> Iterator[Cue]:
+    """YouTube's automatic captions roll: each line is shown again, above the next one."""
+    is_rolling, shown = is_webvtt(source) and "><c>" in source.text, None
+    for cue in _written_cues(source):
+        first, _, rest = cue.text.partition("\n")
+        if is_rolling and first == shown:
+            cue = cue._replace(offset=cue.offset + len(cue.text) - len(rest), text=rest, echo=first)
+        if cue.text:
+            shown = without_tags(cue.text)
+        yield cue
+
+
+def without_tags(text: str) -> str:
+    return _TAG.sub("", text)
+
+
+def _written_cues(source: Source) -> Iterator[Cue]:
     """In WebVTT a blank line ends a cue, and notes or styles may follow; in SRT, the next cue."""
     text, is_vtt = source.text, is_webvtt(source)
     lines = list(_TIMING_LINE.finditer(text))

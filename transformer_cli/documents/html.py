@@ -7,10 +7,12 @@ from html.parser import HTMLParser
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from transformer_cli.documents import templates
 from transformer_cli.documents.draft import Draft, Edit, edited
 from transformer_cli.documents.html_elements import (
     BREAKING,
     ENDED_BY,
+    UNTRANSLATED_CLASS,
     VERBATIM,
     VOID,
     is_for_readers,
@@ -24,14 +26,13 @@ _MAX_OPEN_ELEMENTS = 512  # as in browsers
 _ATTRIBUTE = re.compile(
     r"""[\s/"']([^\s/>="']++)(?:\s*+=\s*+("[^"]*+(?=")|'[^']*+(?=')|[^\s>]*+))?"""
 )
-_TEMPLATE = re.compile(r"(\{\{[^{}]*+\}\}\}?|\{[%#][^{}]*+\}|<%[^<]{0,500}?%>|</>)")
-_TEMPLATE_START = re.compile(r"\{[{%#]|<[?%]")
 _SYNTAX = re.compile(r"[&<>]|\{(?![^{%#])")
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "{": "&#123;"}
 
 
 def draft(job: Job) -> Draft:
-    return Draft(job.prose(Reader(job).tokens(job.source.text), escape))
+    front_matter, body = templates.split_front_matter(job.source.text)
+    return Draft([front_matter, *job.prose(Reader(job).tokens(body), escape)])
 
 
 def escape(text: str) -> str:
@@ -106,7 +107,7 @@ class Reader:
     def tokens(self, html: str) -> Iterator[Token]:
         parser = _Parser()
         # Never closed: an unfinished tag or comment takes the rest with it, as in a browser.
-        parser.feed(html + "\n")
+        parser.feed(templates.with_code_hidden(html) + "\n")
         parser.handle_comment("")
         lines = [0, 0, *accumulate(len(line) + 1 for line in html.split("\n"))]
         starts = [lines[event.place[0]] + event.place[1] for event in parser.events]
@@ -128,11 +129,8 @@ class Reader:
         if markup and not self.in_prose:
             yield Token(KEPT, markup, unescape(markup))
             return
-        for index, part in enumerate(_TEMPLATE.split(markup)):
-            if index % 2:
-                yield Token(KEPT if part.startswith("{{") else BREAK, part, part)
-            elif part:
-                yield Token(TEXT, part, on_one_line(unescape(part)))
+        for part in templates.text_and_code(markup):
+            yield Token(TEXT, part, on_one_line(unescape(part))) if isinstance(part, str) else part
 
     def _start_tag(self, event: _Event, markup: str) -> Token:
         name = event.name
@@ -169,7 +167,7 @@ class Reader:
         _, translate, foreign, verbatim = self._open[-1]
         if "translate" in attributes:
             translate = attributes["translate"].lower() != "no"
-        elif "notranslate" in attributes.get("class", "").split():
+        elif UNTRANSLATED_CLASS.search(attributes.get("class", "")):
             translate = False
         # A page's own `lang` is often its template's, so it does not stop the translation.
         if (language := attributes.get("lang")) and name not in ("html", "body"):
@@ -183,7 +181,7 @@ class Reader:
             for name in attributes
             if (value := self._new_value(name, event)) is not None
         }
-        for found in _ATTRIBUTE.finditer(markup) if values else ():
+        for found in _ATTRIBUTE.finditer(templates.with_code_hidden(markup)) if values else ():
             if found[2] and (value := values.pop(found[1].lower(), None)) is not None:
                 quoted = found[2][0] in "\"'"
                 quote = found[2][0] if quoted else '"'
@@ -196,7 +194,7 @@ class Reader:
 
     def _new_value(self, name: str, event: _Event) -> str | Draft | None:
         value = event.attributes[name]
-        if not value or _TEMPLATE_START.search(value):
+        if not value or templates.HIDDEN_CODE.search(value):
             return None
         if name in ("lang", "xml:lang"):
             locales = self._job.locales

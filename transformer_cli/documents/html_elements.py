@@ -1,5 +1,7 @@
 """What HTML's elements and attributes mean for translation."""
 
+import re
+
 
 def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
@@ -7,6 +9,8 @@ def _names(names: str) -> frozenset[str]:
 
 VOID = _names("area base br col embed hr img input link meta param source track wbr")
 VERBATIM = _names("code kbd math pre samp script style textarea tt var xmp iframe")
+# An icon font draws the word `home` as a house, and `Haus` as letters.
+UNTRANSLATED_CLASS = re.compile(r"(?<!\S)(?:notranslate|material-(?:icons|symbols)[\w-]*)(?!\S)")
 
 _ENDS_PARAGRAPH = _names(
     """address article aside blockquote center dd details dialog div dl dt fieldset figcaption

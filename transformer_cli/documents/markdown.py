@@ -1,12 +1,15 @@
 """Markdown's blocks: CommonMark, GitHub's tables and footnotes, admonitions and front matter."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, pairwise
+from urllib.parse import unquote
 
 from markdown_it.token import Token as Block
 
-from transformer_cli.documents import html
+from transformer_cli.documents import html, templates
 from transformer_cli.documents.draft import Draft, Edit, edited
 from transformer_cli.documents.job import Job
 from transformer_cli.documents.markdown_inline import Inline
@@ -14,15 +17,15 @@ from transformer_cli.documents.markdown_parser import parse_blocks
 from transformer_cli.documents.source import MAX_DEPTH
 from transformer_cli.documents.tokens import BREAK, LETTER
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?!\n)(?:.*\n)*?(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
+_LINKED_ANCHOR = re.compile(r"""(?:\]\(|\]:[ ]*+|href=["'])#([^\s"')]++)""")
+_NOT_IN_ANCHOR = re.compile(r"\]\([^()]*+\)|<[^<>]*+>|[^\w -]")
 _NOT_INDENTATION = re.compile(r"[^>\s]")
 
 
 def draft(job: Job) -> Draft:
-    front_matter = _FRONT_MATTER.match(job.source.text)
-    start = front_matter.end() if front_matter else 0
-    body = job.source.text[start:].replace("\0", "\ufffd")
-    return Draft([job.source.text[:start], edited(body, _Blocks(job, body).edits())])
+    front_matter, body = templates.split_front_matter(job.source.text)
+    body = body.replace("\0", "\ufffd")
+    return Draft([front_matter, edited(body, _Blocks(job, body).edits())])
 
 
 class _Blocks:
@@ -33,6 +36,8 @@ class _Blocks:
         self._lines = text.split("\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self._blocks, self._definitions = parse_blocks(text)
+        self._linked_anchors = set(map(unquote, _LINKED_ANCHOR.findall(text)))
+        self._anchors: Counter[str] = Counter()
         self._html = html.Reader(job)  # one for all: `<div translate="no">` may hold paragraphs
         self._cell_end = 0
 
@@ -47,7 +52,18 @@ class _Blocks:
             elif block.type == "html_block":
                 yield self._html_block(block.content.rstrip("\n"), block.map[0])
             elif block.type == "inline" and self._html.in_prose:
-                yield from self._inline(block.content, block.map[0], parent)
+                for edit in self._inline(block.content, block.map[0], parent):
+                    is_heading = parent.type == "heading_open"
+                    yield self._anchored(edit, block.content) if is_heading else edit
+
+    def _anchored(self, edit: Edit, heading: str) -> Edit:
+        """A heading's anchor is made from its words, so one that is linked to is spelt out."""
+        words = _anchor(heading)
+        anchor = f"{words}-{self._anchors[words]}" if self._anchors[words] else words
+        self._anchors[words] += 1
+        if anchor not in self._linked_anchors:
+            return edit
+        return edit._replace(text=Draft([edit.text], partial(_with_anchor, anchor, words)))
 
     def _inline(self, content: str, number: int, parent: Block) -> Iterator[Edit]:
         line = self._lines[number]
@@ -87,3 +103,12 @@ class _Blocks:
         original = "\n".join([*self._lines[number:last], self._lines[last][:end]])[column:]
         indented = Draft([draft], lambda text: text.replace("\n", line_break), original)
         return Edit(start, start + len(original), indented)
+
+
+def _anchor(heading: str) -> str:
+    """As GitHub makes it."""
+    return _NOT_IN_ANCHOR.sub("", heading.lower()).replace(" ", "-")
+
+
+def _with_anchor(anchor: str, words: str, heading: str) -> str:
+    return heading if _anchor(heading) == words else f'<a id="{anchor}"></a>{heading}'

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.admon import admon_plugin
@@ -27,6 +28,15 @@ _EXTENSION = re.compile(
       | \[\[[^\[\]]++\]\] | \[[\^@][^\[\]\s]++\] | \[TOC\]
       | \[[^\[\]]++\]\[[^\[\]\s]*+\](?![\[(])                    # a reference defined elsewhere
       | (?<!\w):[a-z][a-z\d_+-]*+:(?!\w)                         # an emoji
+    """,
+    re.VERBOSE | re.MULTILINE,
+)
+_TEMPLATE = r"\{[{%][-<% ]*+"
+_CODE_LINES = re.compile(
+    rf"""{_TEMPLATE}highlight\b (?:(?!{_TEMPLATE}(?:end|/)?highlight\b)[\s\S])*+
+         {_TEMPLATE}(?:end|/)highlight\b                         # Jekyll; Hugo
+      | --8<--[ ] | :::[ ]\w++\.[\w.]++(?:\n[ ]++\S.*)*+$        # MkDocs
+      | import[ ].*[ ]from[ ]["'][^"'\n]++["'];?$                # Docusaurus
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -55,6 +65,7 @@ def _parser() -> MarkdownIt:
     parser.disable(["footnote_ref", "math_inline"])  # `_extension` keeps both
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]
+    parser.block.ruler.after("code", "code_lines", _code_lines, {"alt": ["paragraph"]})
     ruler = parser.inline.ruler
     rules = dict(zip(ruler.get_active_rules(), ruler.getRules(""), strict=True))
     for name, first in ("backticks", "`"), ("link", "["), ("image", "!"), ("autolink", "<"):
@@ -76,6 +87,13 @@ def _remembering(rule: _Rule, first_character: str) -> _Rule:
         return True
 
     return remembering
+
+
+def _code_lines(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    found = _CODE_LINES.match(state.src, state.bMarks[line] + state.tShift[line], state.bMarks[end])
+    if found and not silent:
+        state.line = line + found[0].count("\n") + 1
+    return bool(found)
 
 
 def _extension(state: StateInline, silent: bool) -> bool:

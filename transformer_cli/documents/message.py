@@ -14,12 +14,17 @@ from transformer_cli.documents.tokens import BREAK, CLOSE, KEPT, OPEN, SPACE, TE
 # Markup of the file's own, such as an XML element, waits in a list while its index stands in.
 STAND_IN = re.compile("\x01([0-9]{1,9})\x02")
 
-_CONVERSION = r"(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:(?:hh?|ll?|[Ljqzt])(?=[diouxXfgeEGsc]))?[A-Za-z@]"
+_LENGTH = r"(?:hh?|ll?|[Ljqz])(?=[diouxXfgeEGsc])|[tT](?=[A-Za-z]\b)"  # or Java's times: %tB
+_CONVERSION = rf"(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:{_LENGTH})?[A-Za-z@]"
+_NUMBERS = r"(?:\{\d[\d,]{0,40}\}|[ ]?[\[\]]-?\w{1,9},[ ]?[\w*+]{1,9}[\[\]])"  # {0} or [2,*]
+_LINK_END = r"\]\([^()\s]{1,500}+\)"
 _CODES = rf"""
     (?P<stand_in> \x01[0-9]{{1,9}}\x02 )
   | <(?P<verbatim>code|kbd|samp|tt|var)> [^<>]*+ </(?P=verbatim)> | &lt;/?[A-Za-z][^&<>]*+&gt;
   | (?P<tag> <(?P<end>/)? (?P<name>[A-Za-z][\w:.-]*+|\d++) (?:\s[^<>]*+|/)? > )
-  | (?P<alternative> \| )                                       # vue-i18n's and Symfony's plurals
+  | (?P<link> \[(?=[^\[\]]{{1,200}}+{_LINK_END}) | {_LINK_END} )
+  | (?P<alternative> \|{_NUMBERS}? | \A{_NUMBERS}(?=[^|]*+\|{_NUMBERS}) )  # vue-i18n; Symfony
+  | \[\[[\w.]{{1,40}}\]\] | (?<!\w)\^[1-9]                          # Polymer; Android
   | (?P<percent> %% )
   | %[A-Za-z_][\w.]{{2,40}}%(?![a-z\d(]) | %\#@\w+@                # Symfony; Apple
   | (?P<printf> %(?P<key>\d+\$|\([^()]{{1,99}}\)|<\w+>)? [-+\#0',FLAG]{{0,5}} {_CONVERSION} )
@@ -29,7 +34,9 @@ _CODES = rf"""
   | (?<![^\s("']):[a-z]\w+                                       # Laravel
   | &\#?\w{{1,30}}; | \x1b\[[\d;]{{0,20}}m | [{UNWRITABLE}]
 """
-_HINT = re.compile(rf"[<|%{{$@:&{UNWRITABLE}]")
+_HINT = re.compile(rf"[<|%{{$@:&\]^{UNWRITABLE}]")
+# A pattern for dates, such as `MMM d, yyyy` or `F j, Y`, and words that programs look for.
+_NO_PROSE = re.compile(r"(?=...)(?:(?:Do|jS|([A-Za-z])\1*+)\b|\W)++|ltr|rtl|translator[-_]credits")
 _CODE = re.compile(_CODES.replace("FLAG", ""), re.VERBOSE)
 _CODE_IN_FORMAT = re.compile(_CODES.replace("FLAG", " "), re.VERBOSE)  # elsewhere: `5% of`
 _OPENERS = re.compile(r"(?<!%)<|&lt;")
@@ -57,6 +64,8 @@ def is_positional(text: str) -> bool:
 
 def draft(job: Job, text: str, markup: Sequence[Token] = (), is_format: bool = False) -> Draft:
     """`is_format` says that printf will read the message, even if it has no arguments."""
+    if _NO_PROSE.fullmatch(text):
+        return Draft([text])
     if branches := icu.parse(text, job.source):
         tokenize = partial(_tokens, markup=markup, is_format=False)
         escape = partial(_escape, own="@", has_tags=False, is_format=False)
@@ -108,6 +117,9 @@ def _tokens(text: str, markup: Sequence[Token], is_format: bool) -> Iterator[Tok
                 yield markup[index]
             elif code["tag"]:
                 yield _tag(code, closed)
+            elif code["link"]:
+                kind = OPEN if code[0] == "[" else CLOSE
+                yield Token(kind, code[0], "", "link", is_positional(code[0].lstrip("]")))
             elif code["percent"]:
                 yield Token(TEXT, "%%", "%" if is_printf else "%%")
             elif code["alternative"]:

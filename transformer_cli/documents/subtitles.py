@@ -8,14 +8,8 @@ from itertools import accumulate, pairwise
 
 import regex
 
-from transformer_cli.documents.cue_sentences import (
-    WORD_TIME,
-    Fragment,
-    Run,
-    divided_cues,
-    sentences,
-)
-from transformer_cli.documents.cues import is_webvtt, nearest
+from transformer_cli.documents.cue_sentences import Fragment, Run, divided_cues, sentences
+from transformer_cli.documents.cues import WORD_TIME, is_webvtt, nearest, without_tags
 from transformer_cli.documents.draft import Draft, Edit, edited
 from transformer_cli.documents.job import Job
 from transformer_cli.documents.passage import Escape
@@ -45,12 +39,16 @@ def draft(job: Job) -> Draft:
         parts = [part for fragment in run.fragments for part in (" ", shares[fragment])]
         return Draft(parts[1:], partial(_in_lines, run.written, is_alone), run.written)
 
-    edits = []
+    edits, shown, is_rolling = [], Draft([]), any(cue.echo for cue, _ in cues)
     for cue, parts in cues:
-        is_alone = sum(isinstance(part, Run) for part in parts) == 1
+        if cue.echo:
+            end = cue.offset - bool(cue.text)
+            edits.append(Edit(end - len(cue.echo), end, Draft([shown], without_tags, cue.echo)))
+        is_alone = not is_rolling and sum(isinstance(part, Run) for part in parts) == 1
         drafts = [run_draft(part, is_alone) if isinstance(part, Run) else part for part in parts]
         timed = Draft(drafts, partial(_with_word_times, WORD_TIME.findall(cue.text)), cue.text)
         edits.append(Edit(cue.offset, cue.offset + len(cue.text), timed))
+        shown = timed if cue.text else shown
     if (header := _LANGUAGE.match(source.text)) and not job.locales.is_target(header[1]):
         edits.append(Edit(*header.span(1), job.locales.target_tag))
     return edited(source.text, edits)

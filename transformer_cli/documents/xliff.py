@@ -10,45 +10,15 @@ from transformer_cli.documents.draft import Draft, Edit, edited
 from transformer_cli.documents.job import Job
 from transformer_cli.documents.source import Source
 from transformer_cli.documents.tokens import CLOSE, KEPT, OPEN, Kind
+from transformer_cli.documents.xliff_units import Unit, units_in
 from transformer_cli.documents.xml_tree import Content, Element, with_attributes
 
 DECLARATION = xml_tree.DECLARATION
 
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _REVIEW_2 = {"state": "initial", "subState": "transformer:needs-review"}
-_UNTRANSLATED = ("new", "needs-translation", "initial")
+_REVIEW_IN_TRADOS = {"conf": "Draft", "origin": "mt"}
 _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(.+?)(?:_\d+)?")
-
-
-class _Unit(NamedTuple):
-    """A `trans-unit` in XLIFF 1, a `segment` in XLIFF 2."""
-
-    element: Element
-    source: Element
-    target: Element | None
-
-    @property
-    def state(self) -> str:
-        own = self.target.attributes if self.target else {}
-        return own.get("state") or self.element.attributes.get("state", "")
-
-    @property
-    def needs_translation(self) -> bool:
-        """Many tools copy the source into a new unit's target."""
-        if self.element.attributes.get("approved") == "yes" or self.state in (
-            "final",
-            "signed-off",
-        ):
-            return False
-        written = self.target.text().strip() if self.target else ""
-        is_copy = self.state in _UNTRANSLATED and written == self.source.text().strip()
-        return not written or is_copy
-
-    @property
-    def is_reviewed(self) -> bool:
-        if approved := self.element.attributes.get("approved"):
-            return approved == "yes"
-        return self.state not in _UNTRANSLATED and not self.state.startswith("needs-")
 
 
 class _Scope(NamedTuple):
@@ -71,9 +41,9 @@ def draft(job: Job) -> Draft:
 def bilingual(source: Source) -> Iterator[Bilingual]:
     for scope in _scopes(source):
         pairs = []
-        for unit in _units(scope.element):
-            if unit.target and unit.is_reviewed:
-                a, b = (Content(side, source, _role) for side in (unit.source, unit.target))
+        for part in (part for unit in units_in(scope.element) for part in unit.parts()):
+            if part.target and part.is_reviewed:
+                a, b = (Content(side, source, _role) for side in (part.source, part.target))
                 pairs += message_pairs(source, (a.text, a.markup), (b.text, b.markup))
         yield Bilingual(*scope.languages, pairs)
 
@@ -89,17 +59,8 @@ def _scopes(source: Source) -> list[_Scope]:
     return [_Scope(root, "srcLang", "trgLang")]
 
 
-def _units(parent: Element, translate: str = "yes") -> Iterator[_Unit]:
-    for child in parent.elements("file", "body", "group", "unit", "trans-unit", "segment"):
-        own = child.attributes.get("translate", translate)
-        if child.name not in ("trans-unit", "segment"):
-            yield from _units(child, own)
-        elif own != "no" and (source := child.find("seg-source") or child.find("source")):
-            yield _Unit(child, source, child.find("target"))
-
-
 def _edits(job: Job, scope: _Scope) -> Iterator[Edit]:
-    units = list(_units(scope.element))
+    units = list(units_in(scope.element))
     is_started = any(
         unit.target and unit.target.text() not in ("", unit.source.text()) for unit in units
     )
@@ -108,11 +69,11 @@ def _edits(job: Job, scope: _Scope) -> Iterator[Edit]:
         language = job.locales.target_tag
         yield _retagged(job, scope.element, {scope.target_attribute: language})
     for unit in units:
-        if unit.needs_translation and (unit.source.text().strip() or unit.source.find("x")):
-            yield from _filled(job, unit, language)
+        if parts := [part for part in unit.parts() if part.needs_translation]:
+            yield from _filled(job, unit, parts, language)
 
 
-def _filled(job: Job, unit: _Unit, language: str) -> Iterator[Edit]:
+def _filled(job: Job, unit: Unit, parts: list[Unit], language: str) -> Iterator[Edit]:
     xml, source, target = job.source.text, unit.source, unit.target
     attributes = {"xml:lang": language} if target and "xml:lang" in target.attributes else {}
     if "xml:space" in source.attributes:
@@ -121,17 +82,27 @@ def _filled(job: Job, unit: _Unit, language: str) -> Iterator[Edit]:
         yield _retagged(job, unit.element, _REVIEW_2)
     else:
         attributes |= _REVIEW_1
-    content = Content(source, job.source, _role)
-    translation = content.draft(message.draft(job, content.text, content.markup))
-    if target:
-        tag, start, end, indentation = target.tag, target.start, target.end, ""
-        start_tag = re.sub(r"\s*/>\Z", ">", xml[target.start : target.inner_start])
-    else:
-        tag, start, end = source.tag.removesuffix(source.name) + "target", source.end, source.end
-        before = xml[unit.element.inner_start : source.start]
-        start_tag, indentation = f"<{tag}>", before[len(before.rstrip()) :]
-    start_tag = with_attributes(start_tag, attributes)
-    yield Edit(start, end, Draft([indentation, start_tag, translation, f"</{tag}>"]))
+    if target and parts[0] is not unit:
+        yield _retagged(job, target, attributes)
+        attributes = {}
+    for part in parts:
+        content = Content(part.source, job.source, _role)
+        translation = content.draft(message.draft(job, content.text, content.markup))
+        if old := part.target:
+            tag, start, end, indentation = old.tag, old.start, old.end, ""
+            start_tag = re.sub(r"\s*/>\Z", ">", xml[old.start : old.inner_start])
+        else:
+            tag, start, end = (
+                source.tag.removesuffix(source.name) + "target",
+                source.end,
+                source.end,
+            )
+            before = xml[unit.element.inner_start : source.start]
+            start_tag, indentation = f"<{tag}>", before[len(before.rstrip()) :]
+        start_tag = with_attributes(start_tag, attributes)
+        yield Edit(start, end, Draft([indentation, start_tag, translation, f"</{tag}>"]))
+        if part.trados_status:
+            yield _retagged(job, part.trados_status, _REVIEW_IN_TRADOS)
 
 
 def _retagged(job: Job, element: Element, attributes: dict[str, str]) -> Edit:
