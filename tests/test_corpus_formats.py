@@ -223,6 +223,10 @@ LABELLED = {
         ("de", {"en": [7, 8], "de": [9, 3], "text_en": 0, "text_de": 1}),
         ("de", {"src": ["deu"] * 2, "tgt": ["eng"] * 2, "src_text": 1, "tgt_text": 0}),
         ("de", {"target_lang": ["en"] * 2, "source_lang": ["de"] * 2, "source": 1, "target": 0}),
+        ("de", {"lp": ["de-en"] * 2, "source": 1, "target": 0}),
+        ("de", {"German words/sentences": 1, "English words/sentences": 0}),
+        ("de", {"deText": 1, "enText": 0}),
+        ("de", {"label_de": 1, "English meaning": 0}),
     ],
 )
 def test_a_side_is_a_column_that_holds_text(read, name, target, columns):
@@ -232,6 +236,22 @@ def test_a_side_is_a_column_that_holds_text(read, name, target, columns):
         for row, pair in enumerate(PAIRS)
     ]
     assert read({name: LABELLED[name](records)}, ("en", target)) == PAIRS
+
+
+@pytest.mark.parametrize("name", LABELLED)
+@pytest.mark.parametrize(
+    ("label", "ours", "other"),
+    [
+        ("lp", "en-de_DE", "en-fr_FR"),
+        ("language_pair", "en_de", "en_fr"),
+        ("target_language", "German", "French"),
+        ("src_lang", "en", "fr"),
+    ],
+)
+def test_one_column_can_tell_that_a_row_is_in_other_languages(read, name, label, ours, other):
+    rows = [(other, "Bonjour !", "Salut !"), *((ours, *pair) for pair in PAIRS)] * 2
+    records = [dict(zip([label, "source", "target"], row, strict=True)) for row in rows]
+    assert read({name: LABELLED[name](records)}) == PAIRS * 2
 
 
 @pytest.mark.parametrize("name", LABELLED)
@@ -245,6 +265,22 @@ def test_one_odd_cell_does_not_make_text_of_a_column_of_ids(read):
     pairs = [(f"I see {n} dogs.", f"Ich sehe {n} Hunde.") for n in range(6)]
     rows = ((str(n or "NaN"), *pair) for n, pair in enumerate(pairs))
     assert read({"a.tsv": as_lines(map("\t".join, rows))}) == pairs
+
+
+@pytest.mark.parametrize("caption", ["GEN 1:{}", "Jan {}, 2024", "Speaker {}", "http://a.de/ü{}"])
+def test_a_column_of_captions_is_no_side(read, caption):
+    pairs = [(f"It is {'very ' * n}old.", f"Es ist {'sehr ' * n}alt.") for n in [3, 0, 5, 1] * 3]
+    rows = ((caption.format(n), *pair) for n, pair in enumerate(pairs))
+    assert read({"a.tsv": as_lines(map("\t".join, rows))}) == pairs
+
+
+def test_a_vocabulary_with_its_pronunciation_has_no_captions(read):
+    rows = "dog 狗 gǒu,library 图书馆 túshūguǎn,I 我 wǒ,bus 公共汽车 gōnggòngqìchē,water 水 shuǐ,"
+    rows += "bike 自行车 zìxíngchē,person 人 rén,tv 电视机 diànshìjī"
+    rows = [row.split() for row in rows.split(",")]
+    assert read({"a.tsv": as_lines(map("\t".join, rows))}, ("en", "zh")) == [
+        (english, chinese) for english, chinese, _ in rows
+    ]
 
 
 def test_a_column_of_categories_is_no_side(read):

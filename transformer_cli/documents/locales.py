@@ -29,9 +29,7 @@ class Locales:
     @property
     def target_tag(self) -> str:
         """In BCP 47: `de` for a model that calls it `German`, and `pt-BR` for `pt_br`."""
-        code, variant = self._names.parse(self.target)
-        parts = [part.title() if len(part) == 4 else part.upper() for part in variant.split("-")]
-        return "-".join(filter(None, [code, *parts]))
+        return self._names.parse(self.target).tag
 
     @property
     def target_locale(self) -> Locale | None:

@@ -125,11 +125,7 @@ class Models:
 
     def _add(self, name: str) -> str:
         if name not in self._codes:
-            code, variant = self._names.parse(name)
-            parts = (
-                part.title() if len(part) == 4 else part.upper() for part in variant.split("-")
-            )
-            self._codes[name] = "-".join([code, *filter(None, parts)])
+            self._codes[name] = self._names.parse(name).tag
         return self._codes[name]
 
 

@@ -5,8 +5,10 @@ import unicodedata
 from functools import cache
 from typing import NamedTuple
 
-_FILLER = "sentences?|texts?|translations?|source|target|src|tgt|trg"
-_FILLER_WORDS = re.compile(rf"^(?:(?:{_FILLER})[ ._-]+)+|(?:[ ._-]+(?:{_FILLER}))+$")
+_KINDS_OF_TEXT = "sentence|text|translation|word|phrase|term|meaning|label|string"
+_FILLER = f"(?:{_KINDS_OF_TEXT})s?|source|target|src|tgt|trg"
+_GAP = r"(?:[ ./_-]+|(?-i:(?<=[a-z])(?=[A-Z])))"
+_FILLER_WORDS = re.compile(rf"^(?:(?:{_FILLER}){_GAP})+|(?:{_GAP}(?:{_FILLER}))+$", re.IGNORECASE)
 _LANGUAGE_AND_VARIANT = re.compile(r"(.+?)((?:[-_][a-z0-9]{2,4})*| ?\(.+\))")
 _PLAIN_CODE = re.compile(r"[a-z]{2}(?:[-_][a-z0-9]{2,4})*")
 
@@ -14,6 +16,12 @@ _PLAIN_CODE = re.compile(r"[a-z]{2}(?:[-_][a-z0-9]{2,4})*")
 class Language(NamedTuple):
     code: str
     variant: str  # region or script; may be empty
+
+    @property
+    def tag(self) -> str:
+        """In BCP 47's spelling: `pt-BR`, `zh-Hant`."""
+        parts = (p.title() if len(p) == 4 else p.upper() for p in self.variant.split("-"))
+        return "-".join([self.code, *filter(None, parts)])
 
     def overlaps(self, other: "Language") -> bool:
         """`pt` overlaps `pt-BR`, but `pt-PT` does not."""
@@ -44,7 +52,7 @@ class LanguageNames:
 
     def parse(self, label: str) -> Language:
         """An unknown label stands for itself, so that any two names can serve as languages."""
-        label = _FILLER_WORDS.sub("", fold(label))
+        label = fold(_FILLER_WORDS.sub("", label.strip()))
         if label.startswith("(") and label.endswith(")"):
             label = label[1:-1]
         parts = _LANGUAGE_AND_VARIANT.fullmatch(label)

@@ -1,15 +1,17 @@
 """Find the source and the target among columns, by their labels and by what they hold."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from transformer_cli.corpora.readers.contents import Content, content_of
 from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.language_names import Language, LanguageNames, fold
 
 Positions = tuple[int, int]
+RowLanguages = Callable[[Sequence[Any]], tuple[str, str]]
 
 _SOURCE, _TARGET = "(source|src|original|term)", "(target|tgt|trg|translation|translated)"
 _ROLES = [re.compile(rf"{role}([ _-]?(text|sentence|string|term))?") for role in (_SOURCE, _TARGET)]
@@ -17,10 +19,21 @@ _OTHER_LABEL = re.compile(
     r"id|index|key|ref|reference|mt|score|notes?|comments?|front|back|input|output|question|answer"
     r"|(text|sentence|col|column|lang|language)[ _-]?\w?"
 )
+_PAIR_LABEL = re.compile(r"lp|lang(uage)?[ _-]?pair")
 _ID_LABELS = {"id", "no", "nr", "sn", "sl"}  # each is a language's code as well
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][A-Za-z]{2,4})*")
 _LONGEST_LABEL = 60
 _MOST_LABELS = 1000
+
+
+class Tagged(NamedTuple):
+    """A table whose rows say which languages their two texts are in."""
+
+    languages: RowLanguages
+    texts: list[int]
+
+    def labelled(self, row: Sequence[Any]) -> tuple[tuple[str, str], list[Any]]:
+        return self.languages(row), [row[i] for i in self.texts]
 
 
 class Sides:
@@ -63,19 +76,32 @@ class Sides:
         ]
         return self._only(self._candidates(possible), labels, file)
 
-    def find_tagged(
-        self, labels: Sequence[str], contents: Sequence[Content]
-    ) -> tuple[list[int], list[int]] | None:
-        """Where each row names its own languages: those two columns, and their two texts."""
+    def find_tagged(self, labels: Sequence[str], contents: Sequence[Content]) -> Tagged | None:
+        """Where each row names its own languages, or one of them."""
         tags = [i for i, content in enumerate(contents) if content is Content.LANGUAGES]
         texts = [i for i, content in enumerate(contents) if content is Content.TEXT]
-        if self.columns or len(tags) != 2 or all(self._by_language(_of_text(labels, contents))):
+        if self.columns or all(self._by_language(_of_text(labels, contents))):
             return None
         if all(roles := _by_role(_of_text(labels, contents))):
             texts = [found[0] for found in roles]
             tags.sort(key=lambda i: bool(re.match(_TARGET, fold(labels[i]))))
+            if len(tags) < 2:
+                languages = self._from_one_column(labels, tags)
+                return Tagged(languages, texts) if languages else None
         certain = len(texts) == 2 or (len(texts) > 2 and not any(labels))
-        return (tags, texts[:2]) if certain else None
+        if len(tags) != 2 or not certain:
+            return None
+        return Tagged(lambda row: (str(row[tags[0]]), str(row[tags[1]])), texts[:2])
+
+    def _from_one_column(self, labels: Sequence[str], tags: list[int]) -> RowLanguages | None:
+        """By `lp`, which holds `de-en`, or by a lone `source_lang` or `target_lang`."""
+        if pairs := [i for i, label in enumerate(labels) if _PAIR_LABEL.fullmatch(fold(label))]:
+            return lambda row: _two_languages(str(row[pairs[0]]))
+        if tags and re.match(_SOURCE, fold(labels[tags[0]])):
+            return lambda row: (str(row[tags[0]]), self.target)
+        if tags and re.match(_TARGET, fold(labels[tags[0]])):
+            return lambda row: (self.source, str(row[tags[0]]))
+        return None
 
     def are_named_in(self, row: Sequence[str]) -> bool:
         """Whether a row has a heading for each side."""
@@ -161,6 +187,12 @@ class Sides:
 
 def listed(labels: Sequence[str]) -> str:
     return ", ".join(repr(label[:_LONGEST_LABEL]) for label in labels[:40])
+
+
+def _two_languages(pair: str) -> tuple[str, str]:
+    """`de-en`, `de_en` or `en-pt_BR`."""
+    first, _, second = pair.partition("-" if "-" in pair else "_")
+    return first, second
 
 
 def _of_text(labels: Sequence[str], contents: Sequence[Content]) -> list[str]:

@@ -1,16 +1,21 @@
 """Tell what a column holds from a sample of its cells, whatever its heading says."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
+from statistics import StatisticsError, correlation, mean
 
-from transformer_cli.text.scripts import LETTER
+from transformer_cli.text.scripts import LETTER, length
 
 SAMPLE_ROWS = 200
 LABEL = re.compile(r".{0,40}\w")  # train, Chapter 2
 
-_KEY = re.compile(r"(?=.*(\d|_|\w[./]\w))[!-~]+")  # s17, a UUID, menu.open, an address
+_KEY = re.compile(r"(?=.*(\d|_|\w[./]\w))[!-~]+|\w+://\S+")  # s17, a UUID, menu.open, a URL
 _ROWS_PER_CATEGORY = 20
+_ROWS_TO_COMPARE = 8
+_SHORTEST_SENTENCES = 15  # on average; a word agrees best with its pronunciation
+_LONGEST_CAPTION = 2 / 3  # of its text
+_LEAST_CORRELATION, _LEAST_LEAD = 0.7, 0.3  # of lengths; between translations it is near 0.9
 
 
 class Content(Enum):
@@ -33,6 +38,27 @@ def content_of(cells: Iterable[str], are_languages: Callable[[list[str]], bool])
     if repetitive and all(map(LABEL.fullmatch, filled)):
         return Content.CATEGORIES
     return Content.TEXT
+
+
+def only_captions(first: list[str], second: list[str], third: list[str]) -> bool:
+    """Whether a column of words, such as speakers or verses, stands before the real pair.
+
+    It is short, and its cells' lengths do not rise and fall with theirs.
+    """
+    rows = [list(map(length, cells)) for cells in zip(first, second, third, strict=False)]
+    if len(rows) < _ROWS_TO_COMPARE:
+        return False
+    a, b, c = zip(*rows, strict=True)
+    least = max(_LEAST_CORRELATION, _correlation(a, b) + _LEAST_LEAD)
+    is_short = sum(a) < _LONGEST_CAPTION * sum(b)
+    return is_short and mean(b) >= _SHORTEST_SENTENCES and _correlation(b, c) > least
+
+
+def _correlation(first: Sequence[int], second: Sequence[int]) -> float:
+    try:
+        return correlation(first, second)
+    except StatisticsError:  # one is constant
+        return 0.0
 
 
 def _is_id(cell: str) -> bool:

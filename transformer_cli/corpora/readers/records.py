@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
-from transformer_cli.corpora.readers.columns import Positions, Sides
+from transformer_cli.corpora.readers.columns import Positions, Sides, Tagged
 from transformer_cli.corpora.readers.contents import SAMPLE_ROWS, Content
 from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
@@ -28,8 +28,7 @@ def read(records: Iterable[Record], file: CorpusFile, sides: Sides) -> Iterator[
     contents = {label: sides.content_of(cells) for label, cells in columns.items()}
     records, names = chain(sample, records), list(contents)
     if tagged := sides.find_tagged(names, list(contents.values())):
-        tags, texts = ([names[i] for i in positions] for positions in tagged)
-        records, contents = _labelled_by(tags, texts, records), {}
+        records, contents = _labelled_by(tagged, names, records), {}
     yield from pick_sides(records, contents, file, sides)
 
 
@@ -58,11 +57,13 @@ def pick_sides(
         raise file.error(sides.not_found(list(other_labels)))
 
 
-def _labelled_by(tags: list[str], texts: list[str], records: Iterable[Record]) -> Iterator[Record]:
+def _labelled_by(tagged: Tagged, names: list[str], records: Iterable[Record]) -> Iterator[Record]:
     for line, labels, values in records:
         record = dict(zip(labels, values, strict=True))
-        if all(label in record for label in tags + texts):
-            yield line, tuple(str(record[tag]) for tag in tags), [record[text] for text in texts]
+        row = [record.get(name) for name in names]
+        languages, texts = tagged.labelled(row)
+        if None not in texts:
+            yield line, languages, texts
 
 
 def flatten(record: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from statistics import multimode
 
 from transformer_cli.corpora.readers import records
 from transformer_cli.corpora.readers.columns import Positions, Sides
-from transformer_cli.corpora.readers.contents import LABEL, SAMPLE_ROWS, Content
+from transformer_cli.corpora.readers.contents import LABEL, SAMPLE_ROWS, Content, only_captions
 from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.text.normalize import Pair
 
@@ -39,8 +39,7 @@ def read(
     rows = _body(chain(sample, rows), header, len(labels), strict, file)
 
     if tagged := sides.find_tagged(labels, contents):
-        (a, b), texts = tagged
-        labelled = ((n, (cells[a], cells[b]), [cells[i] for i in texts]) for n, cells in rows)
+        labelled = ((line, *tagged.labelled(cells)) for line, cells in rows)
         yield from records.pick_sides(labelled, {}, file, sides)
         return
     found = sides.find(header, contents, file) if header else _unlabelled(columns, contents, sides)
@@ -134,6 +133,8 @@ def _unlabelled(
         return chosen if chosen and max(chosen) < len(columns) and len(set(chosen)) == 2 else None
     for kinds in [Content.TEXT], [Content.TEXT, Content.CATEGORIES]:
         if len(found := [i for i, content in enumerate(contents) if content in kinds]) >= 2:
+            if len(found) > 2 and only_captions(*(columns[i] for i in found[:3])):
+                del found[0]
             return found[0], found[1]
     return (0, 1) if len(columns) == 2 and not _numbers_the_rows(columns[0]) else None
 
