@@ -165,6 +165,12 @@ def test_every_kind_of_body_gives_the_same(client):
         assert client.post("/translate", **body).json() == {"translatedText": BEER}
 
 
+def test_a_form_repeats_q_for_a_list(client):
+    asked = ASKED | {"q": [BEER, BEER]}
+    for body in {"data": asked}, {"params": asked}, {"data": asked, "files": {"a": b""}}:
+        assert client.post("/translate", **body).json() == {"translatedText": [BIER, BIER]}
+
+
 def test_lines_and_their_spacing_stay(client):
     answer = translated(client, q=[f"  {BEER}\r\n\n\t{BEER} \n", "", " "])
     assert answer == {"translatedText": [f"  {BIER}\r\n\n\t{BIER} \n", "", " "]}
@@ -200,6 +206,19 @@ def test_html(client):
     page = '<p title="{0}">{0}</p><code>I want a beer.</code>'
     answer = translated(client, q=[page.format(BEER), BEER], format="html", source="auto")
     assert answer["translatedText"] == [page.format(BIER), BIER]
+
+
+def test_html_is_text_already_whatever_encoding_it_declares(client):
+    page = '<meta charset="iso-8859-1"><code>café</code>'
+    assert translated(client, q=page, format="html")["translatedText"] == page
+
+
+def test_a_file_in_the_target_language_keeps_its_bytes(client):
+    page = f'<meta charset="iso-8859-1">\r\n<p>{BIER}'.encode("latin-1")
+    fields = {"source": "auto", "target": "de"}
+    answer = client.post("/translate_file", data=fields, files={"file": ("a.html", page)}).json()
+    assert answer["warnings"] == ["already in de"]
+    assert client.get(answer["translatedFileUrl"]).content == page
 
 
 @pytest.mark.parametrize(

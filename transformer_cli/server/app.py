@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable
-from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -18,7 +17,6 @@ from transformer_cli.server.downloads import Downloads
 from transformer_cli.server.gate import Gate, error_response
 from transformer_cli.server.models import Detection, Models, name_of
 from transformer_cli.server.parameters import (
-    File,
     FileToTranslate,
     Text,
     TextToTranslate,
@@ -65,13 +63,10 @@ def create_app(models: Models, api_key: str | None = None, on_loopback: bool = T
 
     async def translate_file(request: Request) -> Response:
         asked = await read_parameters(request, FileToTranslate, api_key)
-        document = await _while_connected(request, service.translate_file(asked))
-        path = PureWindowsPath(asked.file.name)  # some browsers send the whole path
-        name = f"{path.stem}.{models.code(asked.target)}{path.suffix.replace('.pot', '.po')}"
-        token = downloads.add(File(name, document.text.encode()))
-        url = request.url_for("download_file", token=token)
+        file, warnings = await _while_connected(request, service.translate_file(asked))
+        url = request.url_for("download_file", token=downloads.add(file))
         url = url.replace(netloc=request.headers.get("x-forwarded-host", url.netloc))
-        return JSONResponse({"translatedFileUrl": str(url), "warnings": document.warnings})
+        return JSONResponse({"translatedFileUrl": str(url), "warnings": warnings})
 
     async def download_file(request: Request) -> Response:
         name, content = downloads.get(request.path_params["token"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
@@ -12,6 +13,8 @@ from starlette.requests import Request
 
 from transformer_cli.errors import InputError
 from transformer_cli.server import limits
+
+_MAX_FIELDS = 1000  # as in a multipart form
 
 Code = Annotated[str, Field(max_length=64)]
 
@@ -48,7 +51,7 @@ P = TypeVar("P", bound=BaseModel)
 async def read_parameters(request: Request, kind: type[P], api_key: str | None) -> P:
     try:
         async with asyncio.timeout(limits.UPLOAD_SECONDS):
-            fields = {**request.query_params, **await _read_body(request)}
+            fields = _fields(request.query_params.multi_items()) | await _read_body(request)
     except TimeoutError:
         raise HTTPException(408, "Invalid request: the body came too slowly") from None
     if api_key:
@@ -64,19 +67,28 @@ async def _read_body(request: Request) -> dict[str, Any]:
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
         async with request.form(max_files=1, max_part_size=limits.MAX_BODY_BYTES) as form:
-            return {
-                name: v if isinstance(v, str) else File(v.filename or "", await v.read())
-                for name, v in form.items()
-            }
+            return _fields(
+                [
+                    (name, v if isinstance(v, str) else File(v.filename or "", await v.read()))
+                    for name, v in form.multi_items()
+                ]
+            )
     body = await request.body()
     try:
         if media_type.endswith("json"):
             return {**from_json(body, cache_strings=False)}
         # Starlette would read unescaped bytes, as `curl -d` sends them, as Latin-1.
-        return dict(parse_qsl(body.decode(), errors="strict", max_num_fields=100))
+        return _fields(parse_qsl(body.decode(), errors="strict", max_num_fields=_MAX_FIELDS))
     except (ValueError, TypeError):
-        expected = "JSON format" if media_type.endswith("json") else "form: send it in UTF-8"
+        as_form = f"form: send it in UTF-8, with at most {_MAX_FIELDS} fields"
+        expected = "JSON format" if media_type.endswith("json") else as_form
         raise InputError(f"Invalid {expected}") from None
+
+
+def _fields(form: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    """A form gives a list by repeating the name."""
+    texts = [value for name, value in form if name == "q"]
+    return dict(form) | ({"q": texts} if len(texts) > 1 else {})
 
 
 def _require_key(given: object, api_key: str) -> None:

@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
 from transformer_cli.documents.document import Document
 from transformer_cli.documents.formats import SUFFIXES, format_of
-from transformer_cli.documents.source import Source
 from transformer_cli.errors import InputError
 from transformer_cli.server import limits
 from transformer_cli.server.batcher import Batcher, Found
@@ -39,8 +39,10 @@ class Service:
         n_lines = len(texts) + sum(text.count("\n") for text in texts)
         _require_at_most(n_lines, limits.MAX_LINES, "lines")
         if asked.format == "html":
-            pages = [File("q", text.encode()) for text in texts]
-            return await self._translate_documents(pages, "html", asked.source, target)
+            pages, source = await self._translate_documents(
+                "q", texts, "html", asked.source, target
+            )
+            return pages or [_unchanged(text, target) for text in texts], source
 
         source = self._source(asked.source, texts, target)
         if source.language == target:
@@ -52,7 +54,8 @@ class Service:
         found = iter(await self._translate(route, list(map(_segment, chain(*split)))))
         return [_answer(lines, list(islice(found, len(lines)))) for lines in split], source
 
-    async def translate_file(self, asked: FileToTranslate) -> Answer:
+    async def translate_file(self, asked: FileToTranslate) -> tuple[File, Sequence[str]]:
+        """The translated file, and warnings."""
         file, target = asked.file, self._models.code(asked.target)
         try:
             format = format_of(file.name, file.content)
@@ -61,14 +64,27 @@ class Service:
             raise InputError(
                 f"Invalid request: file format not supported: {file.name} is none of {known}"
             ) from None
-        [answer], _ = await self._translate_documents([file], format, asked.source, target)
-        return answer
+        path = PureWindowsPath(file.name)  # some browsers send the whole path
+        name = f"{path.stem}.{target}{'.po' if path.suffix.lower() == '.pot' else path.suffix}"
+        answers, _ = await self._translate_documents(
+            file.name, [file.content], format, asked.source, target
+        )
+        if not answers:
+            return File(name, file.content), _unchanged("", target).warnings
+        return File(name, answers[0].text.encode()), answers[0].warnings
 
     async def _translate_documents(
-        self, files: list[File], format: str, asked_source: str, target: str
+        self,
+        name: str,
+        contents: Sequence[bytes | str],
+        format: str,
+        asked_source: str,
+        target: str,
     ) -> tuple[list[Answer], Detection]:
+        """There are no answers if the documents are in the target language already."""
+
         def read(route: Route) -> list[Document]:
-            return [Document(f.content, route.direction, name=f.name, format=format) for f in files]
+            return [Document(c, route.direction, name=name, format=format) for c in contents]
 
         # Telling the language takes the text, and reading a document takes a language.
         models = self._models
@@ -77,8 +93,7 @@ class Service:
         documents = await asyncio.to_thread(read, route)
         source = self._source(asked_source, [s.text for d in documents for s in d.segments], target)
         if source.language == target:
-            texts = (Source.read(file.content, file.name).text for file in files)
-            return [_unchanged(text, target) for text in texts], source
+            return [], source
         if (detected := models.route(source.language, target)) is not route:
             route, documents = detected, await asyncio.to_thread(read, detected)
         found = iter(await self._translate(route, [s for d in documents for s in d.segments]))
