@@ -68,6 +68,18 @@ def test_a_template_does_not_replace_reviewed_translations(translator, german, t
     assert polib.pofile(output.read_text())[0].msgstr == "Ein Bier, bitte."
 
 
+def test_neither_a_catalog_in_conflict_nor_the_source_is_replaced(translator, tmp_path):
+    template, output, page = tmp_path / "a.pot", tmp_path / "de.po", tmp_path / "a.html"
+    template.write_text(catalog("", ENGLISH))
+    output.write_text(conflict := catalog("de", ENGLISH, "Ein Bier.") + "\n<<<<<<< HEAD\n")
+    with pytest.raises(UserError, match=r"cannot be read \(de.po, line"):
+        translate_file(translator, template, output)
+    page.write_text(ENGLISH)
+    with pytest.raises(UserError, match="is also the input"):
+        translate_file(translator, page, page)
+    assert (output.read_text(), page.read_text()) == (conflict, ENGLISH)
+
+
 def test_the_command_tells_the_format_or_is_told(cli, toy_run, german, tmp_path):
     page, output = tmp_path / "a.html.gz", tmp_path / "b.html"
     page.write_bytes(gzip.compress(f"<p>{ENGLISH}</p>\r\n".encode()))

@@ -59,10 +59,12 @@ class Document:
         return TranslatedDocument(text, self.format, list(dict.fromkeys(job.warnings)))
 
 
-def reviewed_pairs(content: bytes | str, format: str, encoding: str | None) -> set[tuple[str, str]]:
+def reviewed_pairs(
+    content: bytes | str, format: str, encoding: str | None = None, name: str = "the document"
+) -> set[tuple[str, str]]:
     """Those of a PO or XLIFF file."""
     module = _module(format)
-    source = Source.read(content, format, encoding, module.DECLARATION)
+    source = Source.read(content, name, encoding, module.DECLARATION)
     return {pair for part in module.bilingual(source) for pair in part.pairs}
 
 

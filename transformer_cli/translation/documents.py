@@ -69,9 +69,12 @@ def translate_stream(
 ) -> TranslatedDocument:
     """As `translate_document`, for a caller that will write the result to `output`."""
     content = read_limited(stream)
-    if output:
+    if output and output.is_file():
         format = format_of(name, content, options.get("format", "auto"))
-        _refuse_to_lose_translations(output, content, format, options.get("encoding"))
+        if format in ("po", "xliff"):
+            _refuse_to_lose_translations(output, name, content, format, options.get("encoding"))
+        elif Path(name).is_file() and output.samefile(name):  # only a catalog keeps its source
+            raise UserError(f"{output} is also the input; write to another file")
     return translate_document(translator, content, name=name, **options)
 
 
@@ -94,17 +97,21 @@ def _direction(
 
 
 def _refuse_to_lose_translations(
-    output: Path, content: bytes, format: str, encoding: str | None
+    output: Path, name: str, content: bytes, format: str, encoding: str | None
 ) -> None:
     """A template's translation must not replace a catalog that people have worked on."""
-    if format not in ("po", "xliff") or not output.is_file():
+    with open_input(output) as stream:
+        existing = read_limited(stream)
+    if not existing.strip():
         return
     try:
-        with open_input(output) as stream:
-            existing = reviewed_pairs(read_limited(stream), format, None)
-        lost = existing and existing - reviewed_pairs(content, format, encoding)
-    except InputError:
-        return  # it is no catalog, or the input is not, which translating it will say
+        reviewed = reviewed_pairs(existing, format, None, output.name)
+    except InputError as error:  # it may only be in the middle of a merge
+        raise UserError(
+            f"{output} may hold translations, and cannot be read ({error}); "
+            "mend or delete it, or write to another file"
+        ) from None
+    lost = reviewed and reviewed - reviewed_pairs(content, format, encoding, name)
     if lost:
         raise UserError(
             f"{output} holds {len(lost):,} reviewed translations that the input lacks; "
