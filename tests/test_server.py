@@ -417,6 +417,16 @@ def test_several_models(translator):
         Models({"first": translator, "second": translator})
 
 
+def test_a_pretrained_model_with_many_languages(tiny_pretrained):
+    translator = Translator.load(tiny_pretrained("nllb"), precision="float32")
+    [expected] = translator.translate_segments([Segment(BEER)], source="en", to="de")
+    with serving(Models({"nllb": translator})) as address, connected(address) as client:
+        assert {"en", "de"} < {language["code"] for language in client.get("/languages").json()}
+        assert translated(client)["translatedText"] == expected.text
+        refusal = client.post("/translate", json=ASKED | {"source": "auto"})
+        assert refusal.json() == {"error": "This model cannot detect languages; name the source"}
+
+
 @pytest.mark.parametrize(
     ("header", "served"), [("", ["en to de"]), ("en\tde\n", ["en to de", "de to en"])]
 )

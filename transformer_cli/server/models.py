@@ -36,7 +36,7 @@ class Route:
                 lines, self.n_best, source=source, to=to, glossary=self.glossary
             )
         found = self.translator.translate_segments(
-            segments, source=source, to=to, glossary=self.glossary
+            segments, source=source, to=to, glossary=self.glossary, scored=False
         )
         return [[translation] for translation in found]
 
