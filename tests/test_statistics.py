@@ -92,3 +92,11 @@ def test_augmentation_gives_a_word_and_its_translation_one_placeholder():
     for source, target, _ in augmented:
         translated = source.upper().replace("THE", "").replace("AND", "UND")
         assert sorted(translated.split()) == sorted(target.split())
+
+
+def test_names_are_hidden_in_a_share_of_the_pairs_but_years_never():
+    pairs = 200 * [("Born in Oslo in 1990.", "1990 in Oslo geboren.")]
+    augmenter = Augmenter(DATA, {"a": "b"}, 0, WORDS["en"].knows_number)
+    examples = [example[:2] for example in augmenter.examples(pairs)]
+    assert 40 < examples.count((f"Born in {A} in 1990.", f"1990 in {A} geboren.")) < 80
+    assert all("1990" in source for source, _ in examples)

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+import regex
+
 from transformer_cli.config import DataConfig
 from transformer_cli.corpora.alignment import words
 from transformer_cli.corpora.masking import mask_pair
@@ -20,7 +22,9 @@ from transformer_cli.text.placeholders import (
 )
 
 _WITHOUT_STOP, _LONE_WORD, _WITH_PLACEHOLDERS = 0.015, 0.01, 0.05  # as shares of the pairs
+_NAMES_HIDDEN = 0.3
 
+_NAME = regex.compile(r"\b\p{Lu}\p{Ll}{2,}\b")
 _STOPS = ".!。！ "
 _SPELT_OUT = str.maketrans(
     {"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue", "ß": "ss"}
@@ -63,6 +67,8 @@ class Augmenter:
         draw = self._random.random()
         if draw < _WITHOUT_STOP:  # headings, labels and chat have no final stop
             return [_without_stops(*masked)]
+        if draw > 1 - _NAMES_HIDDEN and masked == pair and self._lexicon:
+            return [_with_names_hidden(*pair)]
         if draw >= _WITHOUT_STOP + _LONE_WORD + _WITH_PLACEHOLDERS or masked != pair:
             return [masked]
         aligned = self._aligned_words(*pair)
@@ -73,12 +79,10 @@ class Augmenter:
     def _aligned_words(self, source: str, target: str) -> list[tuple[Protected, Protected]]:
         """Words that translate each other and occur once, in random order."""
         in_target = words(target)
-        # A word that is copied with its capital is a name, and placeholders mostly stand for those.
-        names = {word: word for word in in_target if word.istitle()}
         aligned = {
             _place(word, source): _place(counterpart, target)
             for word in words(source)
-            if (counterpart := names.get(word) or self._lexicon.get(word, "")) in in_target
+            if (counterpart := self._lexicon.get(word, "")) in in_target
             and source.count(word) == target.count(counterpart) == 1
         }
         free = without_overlaps(aligned.values())
@@ -130,6 +134,18 @@ def without_accents(text: str) -> tuple[str, str]:
     """As typed on a keyboard that has none: ö as oe, and as o."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text)).replace("ß", "ss")
     return text.translate(_SPELT_OUT), bare
+
+
+def _with_names_hidden(source: str, target: str) -> Pair:
+    """Placeholders mostly stand for names, so the model must learn them in a name's grammar."""
+    shared = [name for name in _NAME.findall(source) if name in target]
+    names = [
+        n for n in shared if source.count(n) == target.count(n) == 1 and n in _NAME.findall(target)
+    ]
+    source, target = (
+        with_placeholders(text, [_place(n, text) for n in names]) for text in (source, target)
+    )
+    return source, target
 
 
 def _place(word: str, sentence: str) -> Protected:

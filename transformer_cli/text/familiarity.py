@@ -35,7 +35,7 @@ class Familiarity:
         return (self.usual_form(word) or "").islower()
 
     def knows_number(self, number: str) -> bool:
-        return self.knows(number) if self.statistics else self._tokenizer.knows_number(number)
+        return (self.statistics or self._tokenizer).knows_number(number)
 
     def knows_symbol(self, symbol: str) -> bool:
         symbol = self.plain_form(symbol)

@@ -14,6 +14,7 @@ _LETTER = rf"[^\W\d_{UNSPACED}]"
 WORD = regex.compile(
     rf"(?:\p{{L}}\.){{2,}}+(?!\w)|(?:\p{{Lu}}['’](?=\p{{Lu}}))?{_LETTER}++|\p{{L}}\p{{M}}*+"
 )
+_YEAR = regex.compile(r"(?:1[5-9]|20)[0-9]{2}")
 _SHORTEST_COMPOUND_PART = 4
 
 
@@ -57,6 +58,10 @@ class WordStatistics:
     def usual_forms(self) -> dict[str, str]:
         """By a word in lower case, how it is most often written inside a sentence."""
         return {word.casefold(): word for word in (*self.names, *reversed(self.known))}
+
+    def knows_number(self, number: str) -> bool:
+        """Years count too: as placeholders, their grammar would rub off on names."""
+        return number in self.forms or bool(_YEAR.fullmatch(number))
 
     def log_odds_of_name(self, context: Context) -> float:
         return sum(self.name_weights.get(feature, 0.0) for feature in self.features(context))

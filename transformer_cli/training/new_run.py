@@ -104,8 +104,8 @@ def prepare(run: RunFolder, recipe: Recipe, inputs: dict[str, Any]) -> Prepared:
         words = count_words(text.sample(_VOCABULARY_CHARACTERS), data)
         words = inherit_words(words, data, parent) if parent else words
         lexicon = build_lexicon(text.sample(_LEXICON_CHARACTERS))
-        known = words[data.source].forms if data.source in words else {}
-        augmenter = Augmenter(data, lexicon, seed, known.__contains__)
+        known = words.get(data.source)
+        augmenter = Augmenter(data, lexicon, seed, known.knows_number if known else lambda _: False)
         if isinstance(recipe.parent, NativeFolder):
             source, target = recipe.parent.tokenizer.source, recipe.parent.tokenizer.target
         else:
