@@ -21,12 +21,21 @@ ONE_WORD_SPANS = """
 https://a.org/x?y=1 www.a.org/b_(c) o'neil+x@mail.example.org example.com/a_b?x[1]
 bit.ly/abc bbc.co.uk/news WWW.EXAMPLE.COM https://ja.wikipedia.org/wiki/東京_(x)
 😆 👩‍👩‍👧 🇩🇪 1️⃣ #\ufe0f\u20e3 {name} {{user.id}} ${x} %s %NAME% &amp; %1$d %(n).2f
-%zu %1 $5m 100m 30s 2.5km³ 2.5x3.5 EUR1,500
+%zu %1 #12 $5m 100m 30s 2.5km³ 2.5x3.5 EUR1,500
 %name% $name </s> <reverse> config.yaml /etc/app get_user_name() @anna_b #summer
 System.IO.File --force C++ R&D iPhone NASA Şanlıurfa Kowalczyk O'Neill
 123e4567-e89b-12d3-a456-426614174000 C:\\Users\\a.txt
 """
-SPANS = [*ONE_WORD_SPANS.split(), "10 %", "10 000", "{user name}", "`a b`", '<a href="x  y">', A]
+SPANS = [
+    *ONE_WORD_SPANS.split(),
+    "10 %",
+    "10 000",
+    "-v, --verbose",
+    "{user name}",
+    "`a b`",
+    '<a href="x  y">',
+    A,
+]
 
 
 def seen(lines, **settings):
@@ -42,6 +51,10 @@ def test_a_span_takes_one_placeholder_and_comes_back_as_typed(span, frame):
     copying = translator()
     assert copying.translate([frame.format(span)]) == [frame.format(span)]
     assert copying.engine.inputs == [frame.format(A)]
+
+
+def test_a_short_option_is_kept():
+    assert seen("We see -v here.") == [f"We see {A} here."]
 
 
 @pytest.mark.parametrize("text", ["The dog.The man.", "The well-made beer, it's here?"])

@@ -19,7 +19,7 @@ _ENGLISH_FORMS = rf"""
     (?P<half>[AaPp]) (?: \.{_SPACE}?[Mm](?:\.(?!$))? | [Mm]\b )
   | (?P<rank>\d++) (?i:st|nd|rd|th)\b"""
 _QUANTITY = rf"""
-    (?: (?:[<>]=?|[≤≥≈~±]){_SPACE}? )? (?:(?<![\w)\]%\ufdd0-])[-+−])? (?:[$€£¥]|\b(?:{CURRENCY}))?
+    (?: (?:[<>]=?|[≤≥≈~±]){_SPACE}? )? (?:(?<![\w)\]%\ufdd0-])[-+−])? (?:[$€£¥\#]|\b(?:{CURRENCY}))?
     (?: \d{{1,3}}(?:{_SPACE}\d{{3}}(?!\d))++ | (?<![\w.])\.\d++ | [\d{RAISED}]++ )
     (?:[.,:/–x×-]\d++)*+ [{RAISED}]*+
     (?: {_SPACE}?(?:[%€£](?![A-Za-z\d(])|°[CF]?)
@@ -84,7 +84,7 @@ def ordinal_ending(digits: str, language: str) -> str:
 @cache
 def _pattern(is_english: bool) -> re.Pattern[str]:
     forms = f"{_ENGLISH_FORMS}|{_QUANTITY}" if is_english else _QUANTITY
-    return re.compile(rf"(?=[-+−.<>≤≥≈~±$€£¥ACEGU\d{RAISED}])(?:{forms})", re.VERBOSE)
+    return re.compile(rf"(?=[-+−.<>≤≥≈~±$€£¥\#ACEGU\d{RAISED}])(?:{forms})", re.VERBOSE)
 
 
 def _written(match: re.Match[str], direction: Direction, is_common: WordTest) -> str:

@@ -36,8 +36,9 @@ _ADDRESSES = rf"""
 """
 _IDENTIFIERS = rf"""
     [\da-fA-F]{{8}}(?:-[\da-fA-F]{{4}}){{4}}[\da-fA-F]{{8}}
-  | [@\#]{_WORD}++(?<!\#\d+) | (?<!-)--[a-z][a-z\d-]*+ | [A-Z]{{1,3}}&[A-Z]{{1,3}}\b
-  | [A-Z](?:\+\+|\#)
+  | [@\#]{_WORD}++(?<!\#\d+) | [A-Z]{{1,3}}&[A-Z]{{1,3}}\b | [A-Z](?:\+\+|\#)
+    # Options. A dash that opens a sentence may mark a speaker instead.
+  | (?<!-) (?:-[A-Za-z],[ ])? --[a-z][a-z\d-]*+ | (?<=[\p{{L}},][ ])-[a-z](?![\w'’])
   | \p{{Lu}}++-\d++(?!{_WORD})  # COVID-19
     # A4, m², 0x1F
   | (?<!\d[.,]) (?!(?:{CURRENCY})\d) \d*+[A-Za-z]++[\d{RAISED}][A-Za-z\d{RAISED}]*+(?:[.,]\d+)*+
@@ -59,7 +60,7 @@ _LIST_MARK = r"(?P<list_mark>(?<=^\s{0,40})\(?(?:\d{1,3}|[a-z]|[ivx]{2,4})\))(?=
 # Only a word that holds one of these can be verbatim text, which spares most sentences the search.
 _HINT = re.compile(
     r"[^A-Za-z ](?:(?<=[@#{%$&/\\_`+\u00a9-\u00be\u203c-\u2bff\u3030-\u3299\U0001f000-\U0001faff])"
-    r"|(?<=\.)[A-Za-z]|(?<=\))|(?<=[:;])[-(DP]|(?<=--)|(?<=[A-Za-z-]\d)|(?<=\d)[A-Za-z-])"
+    r"|(?<=\.)[A-Za-z]|(?<=\))|(?<=[:;])[-(DP]|(?<=[- ]-)|(?<=[A-Za-z-]\d)|(?<=\d)[A-Za-z-])"
 )
 
 
