@@ -47,6 +47,7 @@ def translate_document(
         beam=beam,
         length_penalty=length_penalty,
         glossary=glossary,
+        scored=False,
     )
     return document.translated(
         [translation.segment for translation in translations],
