@@ -77,7 +77,6 @@ def test_the_configuration_page_lists_every_setting_and_a_valid_example(tmp_path
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(
-        r'(?:(?<!\d)\]\(|src=")(?!http)([^)#"]+)', page.read_text(encoding="utf-8")
-    )
+    prose = re.sub(r"(?s)(`+).+?\1", "code", page.read_text(encoding="utf-8"))
+    targets = re.findall(r'(?:\]\(|src=")(?!http)([^)#"]+)', prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
