@@ -79,7 +79,7 @@ def tags(translate: Translate, sentences: list[str], lexicon: dict[str, str]) ->
         if (wanted := lexicon.get(word[0])) in re.findall(r"\w+", plain):
             right.append(wanted in re.findall(r"\w+", held or ""))
     counts = {"text as without tags": same, "well formed": formed, "around the right word": right}
-    return {f"Tags: {name}, of {len(c)}": f"{sum(c) / len(c):.1%}" for name, c in counts.items()}
+    return {f"Tags: {name}": f"{sum(c) / len(c):.1%} of {len(c)}" for name, c in counts.items()}
 
 
 def measure(translator: Translator, direction: Direction, data: Path, year: int) -> dict[str, str]:
