@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from transformer_cli.errors import UserError
+from transformer_cli.text.language_names import LanguageNames
 
 
 class Direction(NamedTuple):
@@ -19,16 +20,26 @@ class Direction(NamedTuple):
 
 def matching(offered: Sequence[Direction], source: str | None, to: str | None) -> list[Direction]:
     """Those of a model's directions that fit the languages asked for; None leaves a side open."""
-    fitting = [
-        direction
-        for direction in offered
-        if (source or direction.source).lower() == direction.source.lower()
-        and (to or direction.target).lower() == direction.target.lower()
-    ]
-    if not fitting:
-        asked = (f"{word} '{name}'" for word, name in (("from", source), ("to", to)) if name)
-        raise UserError(
-            f"this model cannot translate {' '.join(asked)}: "
-            f"it translates {' and '.join(map(str, offered))}"
-        )
-    return fitting
+    for fits in _is_spelt_alike, _is_another_name:
+        if fitting := [
+            direction
+            for direction in offered
+            if fits(source or direction.source, direction.source)
+            and fits(to or direction.target, direction.target)
+        ]:
+            return fitting
+    asked = (f"{word} '{name}'" for word, name in (("from", source), ("to", to)) if name)
+    raise UserError(
+        f"this model cannot translate {' '.join(asked)}: "
+        f"it translates {' and '.join(map(str, offered))}"
+    )
+
+
+def _is_spelt_alike(asked: str, offered: str) -> bool:
+    return asked.lower() == offered.lower()
+
+
+def _is_another_name(asked: str, offered: str) -> bool:
+    """`de` and `German` name a model's `de-DE`, but `zh-TW` asks for more than its `zh`."""
+    wanted, known = map(LanguageNames().parse, (asked, offered))
+    return wanted.code == known.code and wanted.variant in ("", known.variant)

@@ -41,8 +41,8 @@ class LanguageTags:
 
     @property
     def directions(self) -> list[Direction]:
-        targets = _labels(self.targets)
-        return [Direction(s, t) for s in _labels(self.sources) for t in targets if s != t]
+        sources, targets = _labels(self.sources), _labels(self.targets)
+        return [Direction(s, t) for s in sources for t in targets if s != t or s == ANY]
 
     def of(self, direction: Direction) -> tuple[Tag, Tag]:
         source, target = direction
