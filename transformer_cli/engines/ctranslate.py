@@ -13,9 +13,10 @@ from transformer_cli.engines.conversion_cache import converted
 from transformer_cli.engines.forking import PerProcess
 from transformer_cli.storage.model_folder import ModelFolder
 
+_LARGE_MODEL_WEIGHTS = 2**25  # past the processor's cache, so each step should serve more sentences
+
 
 class CTranslate2Engine:
-    batch_tokens = 1024
     sharing_cores = nullcontext
 
     def __init__(self, model: ModelFolder, precision: str) -> None:
@@ -28,6 +29,8 @@ class CTranslate2Engine:
         self._source, self._target = model.tokenizer.source_pieces, model.tokenizer.target_pieces
         self._target_ids = {piece: i for i, piece in enumerate(self._target)}
         self._specials = model.tokenizer.specials
+        is_large = model.description["architecture"].get("weights", 0) > _LARGE_MODEL_WEIGHTS
+        self.batch_tokens = 2048 if is_large else 1024
         self._translator = PerProcess(partial(_load, model, precision, self.workers))
 
     def translate(
