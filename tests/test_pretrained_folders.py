@@ -343,5 +343,6 @@ def test_it_sees_a_number_and_may_not_change_its_value(tiny_pretrained, written,
             targets = tokenizer.encode_targets(answers, Direction("en", "de"))
             return [[Hypothesis(ids[:-1], 0.0)] for ids in targets]
 
-    found = Translator(Echo(), tokenizer, folder.languages).translate(["I want 1,500 beers."])
-    assert (found, len(seen)) == (["I want 1.500 beers."], n_calls)
+    found = Translator(Echo(), tokenizer, folder.languages).translate(["I want 1,500 DB beers."])
+    assert (found, len(seen)) == (["I want 1.500 DB beers."], n_calls)
+    assert "1,500 DB" in seen[0], "it sees acronyms too"

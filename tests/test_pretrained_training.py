@@ -168,7 +168,7 @@ def test_a_broken_run_resumes_to_the_same_weights_without_its_parent(
 @pytest.mark.pretrained
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_killed_run_resumes_to_the_same_weights(tuning, family, tmp_path):
-    config, run = tuning(family, max_steps=60), tmp_path / "killed"
+    config, run = tuning(family, valid=PAIRS[:3], max_steps=60, retention=0), tmp_path / "killed"
     with start(config, run) as process:
         wait_until(lambda: len(checkpoints(run)) == 2, process)
         process.kill()

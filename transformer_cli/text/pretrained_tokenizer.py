@@ -72,6 +72,8 @@ _SEGMENTERS: dict[str, Callable[[bytes], Segmenter]] = {
 
 
 class PretrainedTokenizer:
+    copies_words = True
+
     def __init__(self, record: dict[str, Any], segmenters: Sequence[bytes]) -> None:
         """`segmenters` are the source's and, if it has its own, the target's."""
         loaded = [_SEGMENTERS[record["segmenter"]](serialized) for serialized in segmenters]

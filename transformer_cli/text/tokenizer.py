@@ -27,6 +27,10 @@ class Tokenizer(Protocol):
         """The most that a source or a target may have."""
 
     @property
+    def copies_words(self) -> bool:
+        """Whether the model itself carries over a name or an acronym that it can spell."""
+
+    @property
     def source_pieces(self) -> list[str]:
         """Every token's name, by id."""
 
@@ -55,6 +59,7 @@ class SentencePieceTokenizer:
     """Our own models' tokenizer. The token that ends a source also names its direction."""
 
     max_tokens = MAX_TOKENS
+    copies_words = False
     specials = SpecialTokens(
         vocabulary.START,
         vocabulary.END,
