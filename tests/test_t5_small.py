@@ -56,6 +56,8 @@ def test_each_language_has_its_request(translator):
         ("The X1 is faster than the X2.", ["X1", "X2"]),
         ("I want a <b>red</b> car.", ["<b>rotes</b>"]),
         ("WHERE IS THE STATION?", ["WO IST"]),
+        ("The WHO recommends two doses.", ["Die WHO"]),
+        ("Please READ THE MANUAL before you start.", ["HANDBUCH"]),
     ],
 )
 def test_real_text_loses_nothing(translator, line, kept):

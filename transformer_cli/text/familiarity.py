@@ -19,7 +19,7 @@ class Familiarity:
     def __init__(
         self, tokenizer: Tokenizer, direction: Direction, statistics: WordStatistics | None
     ) -> None:
-        self.statistics = statistics
+        self.statistics, self.copies_words = statistics, tokenizer.copies_words
         self._tokenizer, self._direction = tokenizer, direction
         self.can_spell = lru_cache(_WORDS_REMEMBERED)(tokenizer.can_spell)
         self.usual_form = lru_cache(_WORDS_REMEMBERED)(self._usual_form)

@@ -20,10 +20,7 @@ from transformer_cli.text.words import find_slashed_units, is_unit_like, read_wo
 
 
 class Preprocessor:
-    def __init__(
-        self, model: Familiarity, direction: Direction, target_quotes: str, copies_words: bool
-    ) -> None:
-        self._copies_words = copies_words
+    def __init__(self, model: Familiarity, direction: Direction, target_quotes: str) -> None:
         self._model, self._direction, self._target_quotes = model, direction, target_quotes
         self.simple_lines = SimpleLines(model)
 
@@ -70,7 +67,7 @@ class Preprocessor:
         if not LETTER.search(text):
             return masked(part, [n for n in numbers if n.output != text[n.start : n.end]])
         copied, recased, capitals = read_words(text, model)
-        if self._copies_words:  # it also knows that the WHO is feminine, and MPs are Abgeordnete
+        if model.copies_words:  # it also knows that the WHO is feminine, and MPs are Abgeordnete
             copied = [w for w in copied if not (w.output.isalpha() and model.can_spell(w.output))]
         unit_starts = {span.start for span in copied if is_unit_like(span.output)}
         hidden = [

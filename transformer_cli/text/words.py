@@ -89,11 +89,11 @@ def _shown(context: Context, model: Familiarity) -> str | None:
         return word if model.can_spell(word) and not is_abbreviation else None
     usual = model.usual_form(word)
     if len(word) > 1 and not word.istitle():  # NASA, iPhone
-        neighbours = (w for w in (context.previous, context.following) if w and w.isupper())
-        is_stressed = (
-            word.isupper()
-            and len(word + "".join(w for w in neighbours if w[1:])) >= _SHORTEST_STRESSED_WORD
-        )
+        beside = context.previous, context.following
+        neighbours = "".join(w for w in beside if w and w.isupper() and w[1:])
+        if model.copies_words and not neighbours:  # it tells the WHO from a stressed word itself
+            return None
+        is_stressed = word.isupper() and len(word + neighbours) >= _SHORTEST_STRESSED_WORD
         return usual if is_stressed and model.is_common(word) else None
     if context.previous is None and usual and model.knows(usual):
         return word

@@ -157,9 +157,7 @@ class Translator:
         ours, theirs = map(self.languages.words.get, direction)
         model = Familiarity(self.tokenizer, direction, ours)
         return Pipeline(
-            Preprocessor(
-                model, direction, theirs.quotes if theirs else "", self.tokenizer.copies_words
-            ),
+            Preprocessor(model, direction, theirs.quotes if theirs else ""),
             Generator(self.engine, self.tokenizer, self.languages, direction, self._cut_loops),
         )
 
