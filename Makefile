@@ -35,8 +35,9 @@ evaluate: train
 translate: train
 	$(BIN)/transformer translate --model "$(RUN)" -- "$$TEXT"
 
+# Two workers share the cores, so idle threads must sleep instead of spinning.
 test: install
-	$(BIN)/pytest -q
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -q -n 2 --dist loadfile
 
 test-browser: install
 	$(BIN)/pytest -q -m browser

@@ -103,9 +103,8 @@ def test_sentences_may_leave_a_beam_search_early(subject):
 def test_int8_stays_close(subject):
     exact = subject.engines[1].score(subject.sources, subject.targets)
     rounded = load_engine(subject.folder, "auto", "int8").score(subject.sources, subject.targets)
-    assert rounded != exact and rounded == pytest.approx(
-        exact, rel=0.15
-    )  # random weights are touchy
+    # Rounding moves random weights' scores more than trained ones'.
+    assert rounded != exact and rounded == pytest.approx(exact, rel=0.15)
 
 
 def test_placeholders_come_back(subject):
