@@ -168,9 +168,10 @@ def test_a_broken_run_resumes_to_the_same_weights_without_its_parent(
 @pytest.mark.pretrained
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_killed_run_resumes_to_the_same_weights(tuning, family, tmp_path):
-    # It must learn enough to beat its start, or both runs would keep the start's weights.
-    settings = {"max_steps": 100, "batch_tokens": 300, "learning_rate": 0.01, "retention": 0}
-    config, run = tuning(family, valid=PAIRS[40:50], **settings), tmp_path / "killed"
+    # A task so easy that tuning beats the start, or both runs would keep the start's weights.
+    pairs = [(source, "die " * (5 if i < 3 else 4)) for i, (source, _) in enumerate(PAIRS[:40])]
+    config = tuning(family, pairs[3:], pairs[:3], max_steps=60, learning_rate=0.01, retention=0)
+    run = tmp_path / "killed"
     with start(config, run) as process:
         wait_until(lambda: len(checkpoints(run)) == 2, process)
         process.kill()
