@@ -1,8 +1,9 @@
-"""Stand-ins for a model, and each format as another parser than ours reads it."""
+"""Stand-ins for a model, small files, and each format as another parser than ours reads it."""
 
 import json
 import random
 import re
+from pathlib import Path
 
 import html5lib
 import polib
@@ -218,3 +219,27 @@ _READERS = {
     "html": _html,
     "markdown": _markdown,
 }
+
+
+reversing = each_text(str.upper, list.reverse)
+
+
+def sample(name):
+    return (Path(__file__).with_name("samples") / name).read_text(encoding="utf-8")
+
+
+def saying(text):
+    return lambda segments: [Segment(text) for _ in segments]
+
+
+def catalog(body, header=""):
+    return f'msgid ""\nmsgstr "Language: de\\n{header}"\n\n{body}\n'
+
+
+def resources(string):
+    return f'<resources><string name="a">{string}</string></resources>'
+
+
+def srt(*texts):
+    cue = "{0}\n00:00:0{0},000 --> 00:00:0{0},900\n{1}\n\n"
+    return "".join(cue.format(number, text) for number, text in enumerate(texts, 1))
