@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,7 +17,7 @@ from benchmarks.job import LABEL_SMOOTHING, SHAPES, Shape
 from benchmarks.results import print_ratios, print_table
 from transformer_cli.config import ModelConfig, TrainingConfig, VocabConfig
 from transformer_cli.corpora.augmentation import Example
-from transformer_cli.corpora.dataset import Dataset, Indices, append_examples
+from transformer_cli.corpora.dataset import Dataset, Examples, append_examples
 from transformer_cli.corpora.sampler import Place, Sampler
 from transformer_cli.device import autocast, choose_device, choose_dtype, describe, peak_flops
 from transformer_cli.model.embeddings import sinusoids
@@ -29,7 +30,7 @@ from transformer_cli.training.batch import make_batch
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.step import Trainer
 
-Step = Callable[[Indices], Tensor]
+Step = Callable[[Examples], Tensor]
 
 
 def made_up_pairs(count: int) -> list[Pair]:
@@ -60,7 +61,7 @@ def our_step(shape: Shape, corpus: Dataset, device: torch.device, optimizer: str
     return lambda examples: trainer.learn(examples, step=0, learning_rate=1e-4)
 
 
-def plain_step(shape: Shape, corpus: Dataset, device: torch.device) -> Step:
+def plain_step(shape: Shape, device: torch.device) -> Step:
     """What a tutorial would write, given our batches and a fused optimiser."""
     d, layers, dtype = shape.d_model, shape.n_layers, choose_dtype(device)
     body = nn.Transformer(d, shape.n_heads, layers, layers, shape.d_ff, batch_first=True).to(device)
@@ -69,8 +70,8 @@ def plain_step(shape: Shape, corpus: Dataset, device: torch.device) -> Step:
     optimizer = torch.optim.AdamW([*body.parameters(), table.weight], lr=1e-4, fused=True)
     scaler = torch.amp.GradScaler(device.type, enabled=dtype == torch.float16)
 
-    def step(examples: Indices) -> Tensor:
-        sources, targets, labels = make_batch(corpus, examples, device)
+    def step(examples: Examples) -> Tensor:
+        sources, targets, labels = make_batch(examples, np.arange(len(examples)), device)
         source, target, wanted = (
             sentences.pad(ids[:, None])[..., 0]
             for sentences, ids in [
@@ -100,8 +101,8 @@ def plain_step(shape: Shape, corpus: Dataset, device: torch.device) -> Step:
     return step
 
 
-def tokens_per_second(step: Step, batches: list[Indices], corpus: Dataset) -> float:
-    def timed(some: list[Indices]) -> float:
+def tokens_per_second(step: Step, batches: list[Examples]) -> float:
+    def timed(some: list[Examples]) -> float:
         start = time.perf_counter()
         for batch in some:
             loss = step(batch)
@@ -110,7 +111,7 @@ def tokens_per_second(step: Step, batches: list[Indices], corpus: Dataset) -> fl
 
     warm_up, rest = batches[: len(batches) // 4], batches[len(batches) // 4 :]
     timed(warm_up)
-    return sum(map(corpus.n_target_tokens, rest)) / timed(rest)
+    return sum(batch.n_target_tokens for batch in rest) / timed(rest)
 
 
 def main() -> None:
@@ -124,13 +125,9 @@ def main() -> None:
     dtype, corpus = choose_dtype(device), encode(pairs)
     sampler = Sampler(corpus, [(len(pairs), 1.0)], args.batch_tokens, seed=0)
     batches = [batch for batch, _ in islice(sampler.batches_from(Place()), args.steps)]
-    speeds = {
-        "nn.Transformer": tokens_per_second(plain_step(shape, corpus, device), batches, corpus)
-    }
+    speeds = {"nn.Transformer": tokens_per_second(plain_step(shape, device), batches)}
     for name in "adamw", "muon":
-        speeds[f"ours, {name}"] = tokens_per_second(
-            our_step(shape, corpus, device, name), batches, corpus
-        )
+        speeds[f"ours, {name}"] = tokens_per_second(our_step(shape, corpus, device, name), batches)
 
     peak, cost = peak_flops(device, dtype), shape.flops_per_target_token(pairs)
     print_table(

@@ -41,7 +41,7 @@ def plain_loss_and_gradients(model, corpus):
             PackedBatch.from_lists([source]), PackedBatch.from_lists([[START, *labels[:-1]]])
         )
         total += cross_entropy(logits, torch.tensor(labels), label_smoothing=0.1, reduction="sum")
-    mean = total / corpus.n_target_tokens(EXAMPLES)
+    mean = total / corpus.take(EXAMPLES).n_target_tokens
     return mean.item(), torch.cat(
         [g.flatten() for g in torch.autograd.grad(mean, list(model.parameters()))]
     )
@@ -61,7 +61,8 @@ def trainer_loss_and_gradients(model, corpus, dtype, monkeypatch):
         return torch.tensor(True)
 
     monkeypatch.setattr(Optimizer, "step", look)
-    mean = step.Trainer(model, corpus, TrainingConfig(), dtype, CPU).learn(EXAMPLES, 0, 0.0)
+    trainer = step.Trainer(model, corpus, TrainingConfig(), dtype, CPU)
+    mean = trainer.learn(corpus.take(EXAMPLES), 0, 0.0)
     return mean.item(), seen[0]
 
 
@@ -177,7 +178,7 @@ def test_as_many_parts_as_examples_hold_one_each(sizes):
 def test_a_rank_with_no_example_adds_no_gradient(run):
     corpus, model = Dataset(run, run.model.tokenizer), run.model.read_model().train()
     trainer = step.Trainer(model, corpus, TrainingConfig(), torch.float32, CPU)
-    assert trainer._accumulate(EXAMPLES[:0], torch.tensor(1.0)) == 0
+    assert trainer._accumulate(corpus.take(EXAMPLES[:0]), torch.tensor(1.0)) == 0
     assert not trainer.optimizer.gradients.any()
 
 
@@ -191,5 +192,6 @@ def test_an_epoch_holds_each_example_by_its_weight_in_even_batches(run):
         if place.epoch == 1:
             break
         batches.append(batch)
-    assert np.bincount(np.concatenate(batches)).tolist() == [2] * 100 + [1] * rest
-    assert all(160 < corpus.n_target_tokens(batch) < 240 for batch in batches)
+    drawn = [batch[i] for batch in batches for i in range(len(batch))]
+    assert sorted(drawn) == sorted(corpus[i] for i in [*range(100), *range(len(corpus))])
+    assert all(160 < batch.n_target_tokens < 240 for batch in batches)

@@ -13,7 +13,7 @@ from transformer_cli.corpora.augmentation import Example
 from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.storage.stored_file import reading, writing
-from transformer_cli.text.tokenizer import Tokenizer
+from transformer_cli.text.tokenizer import SpecialTokens, Tokenizer
 
 _EXAMPLES_AT_ONCE = 256
 
@@ -80,20 +80,29 @@ def _encoded(examples: list[Example], tokenizer: Tokenizer) -> Iterator[Encoded]
                 yield source, target
 
 
-class Dataset:
-    def __init__(self, run: RunFolder, tokenizer: Tokenizer) -> None:
-        self.specials = tokenizer.specials
-        with reading(run.lengths_file) as path:
-            self.lengths = np.fromfile(path, "<u2").reshape(-1, 2)  # source, target
-        sizes = self.lengths.sum(1, dtype=np.int64)
-        self._starts = sizes.cumsum() - sizes
-        with reading(run.tokens_file) as path:
-            self._tokens = np.memmap(path, _id_type(tokenizer), "r", shape=int(sizes.sum()))
+class Examples:
+    """Encoded examples, end to end: each one's source, then its target."""
+
+    def __init__(
+        self, tokens: NDArray[Any], lengths: NDArray[Any], specials: SpecialTokens
+    ) -> None:
+        self.tokens, self.specials = tokens, specials
+        self.lengths = lengths  # a row an example: of its source, of its target
+        sizes = lengths.sum(1, dtype=np.int64)
+        self.starts = sizes.cumsum() - sizes
+
+    def __len__(self) -> int:
+        return len(self.lengths)
 
     def __getitem__(self, example: int) -> Encoded:
-        start, (n_source, n_target) = self._starts[example], self.lengths[example].tolist()
-        ids = self._tokens[start : start + n_source + n_target].tolist()
+        start, (n_source, n_target) = self.starts[example], self.lengths[example].tolist()
+        ids = self.tokens[start : start + n_source + n_target].tolist()
         return ids[:n_source], ids[n_source:]
+
+    def take(self, examples: Indices) -> "Examples":
+        lengths = self.lengths[examples]
+        places = ranges(self.starts[examples], lengths.sum(1, dtype=np.int64))
+        return Examples(np.asarray(self.tokens[places]), lengths, self.specials)
 
     def tokens_an_epoch(self, parts: Sequence[Part]) -> tuple[int, int]:
         """Of sources and of targets."""
@@ -102,14 +111,26 @@ class Dataset:
         n_source, n_target = np.dot(weights, [part.sum(0, dtype=np.int64) for part in by_part])
         return round(n_source), round(n_target)
 
-    def n_target_tokens(self, examples: Indices) -> int:
-        return int(self.lengths[examples, 1].sum())
+    @property
+    def n_target_tokens(self) -> int:
+        return int(self.lengths[:, 1].sum())
 
     def side(self, examples: Indices, side: int) -> tuple[Indices, Indices]:
         """These examples' sources (side 0) or targets (1), end to end, and their lengths."""
         lengths = self.lengths[examples, side].astype(np.int64)
-        starts = self._starts[examples] + side * self.lengths[examples, 0]
-        return np.asarray(self._tokens[ranges(starts, lengths)], dtype=np.int64), lengths
+        starts = self.starts[examples] + side * self.lengths[examples, 0]
+        return np.asarray(self.tokens[ranges(starts, lengths)], dtype=np.int64), lengths
+
+
+class Dataset(Examples):
+    """The examples that a run has stored."""
+
+    def __init__(self, run: RunFolder, tokenizer: Tokenizer) -> None:
+        with reading(run.lengths_file) as path:
+            lengths = np.fromfile(path, "<u2").reshape(-1, 2)
+        with reading(run.tokens_file) as path:
+            tokens = np.memmap(path, _id_type(tokenizer), "r", shape=int(lengths.sum(dtype=int)))
+        super().__init__(tokens, lengths, tokenizer.specials)
 
 
 def ranges(starts: Indices, lengths: Indices) -> Indices:

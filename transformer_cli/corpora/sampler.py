@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transformer_cli.corpora.dataset import Dataset, Indices
+from transformer_cli.corpora.dataset import Examples, Indices
 
 # Attention pads, so a batch holds sentences of similar length; but not of one length, since a step
 # learns more from variety.
@@ -39,18 +39,18 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Sampler:
-    dataset: Dataset
+    dataset: Examples
     parts: Sequence[tuple[int, float]]  # each corpus's number of examples and weight
     batch_tokens: int
     seed: int
     is_padded: bool = False  # the model pads throughout, so that variety costs far more
 
-    def batches_from(self, place: Place) -> Iterator[tuple[Indices, Place]]:
+    def batches_from(self, place: Place) -> Iterator[tuple[Examples, Place]]:
         """Batches without end, each with the place after it."""
         for epoch in count(place.epoch):
             batches = self._epoch(np.random.default_rng([self.seed, epoch]))
             for i in range(place.batch if epoch == place.epoch else 0, len(batches)):
-                yield batches[i], Place(epoch, i + 1, len(batches))
+                yield self.dataset.take(batches[i]), Place(epoch, i + 1, len(batches))
 
     def _epoch(self, random: np.random.Generator) -> list[Indices]:
         drawn, start = [], 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from transformer_cli.corpora.dataset import Dataset, Indices
+from transformer_cli.corpora.dataset import Examples, Indices
 from transformer_cli.model.packed_batch import PackedBatch, send
 
 
@@ -15,7 +15,7 @@ class Batch(NamedTuple):
     labels: Tensor  # what it should predict: the target, then the end token
 
 
-def make_batch(dataset: Dataset, examples: Indices, device: torch.device) -> Batch:
+def make_batch(dataset: Examples, examples: Indices, device: torch.device) -> Batch:
     source = PackedBatch.from_lengths(*map(torch.from_numpy, dataset.side(examples, 0)))
     labels, lengths = map(torch.from_numpy, dataset.side(examples, 1))
     target = PackedBatch.from_lengths(labels.roll(1), lengths)

@@ -106,7 +106,7 @@ class Loop:
                 rate *= 1 - early_decay_done(state.step + 0.5, state.stalled_at)
                 self._losses.append(self._trainer.learn(examples, state.step, rate))
                 state.step, state.place = state.step + 1, place
-                state.tokens += self._sampler.dataset.n_target_tokens(examples)
+                state.tokens += examples.n_target_tokens
                 state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
 
                 is_stopping = early_decay_done(state.step, state.stalled_at) == 1

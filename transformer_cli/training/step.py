@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from transformer_cli.config import TrainingConfig
-from transformer_cli.corpora.dataset import Dataset, Indices
+from transformer_cli.corpora.dataset import Examples
 from transformer_cli.corpora.sampler import divide
 from transformer_cli.device import autocast, seed
 from transformer_cli.errors import ConfigError, summary
@@ -36,7 +36,7 @@ class Trainer:
     def __init__(
         self,
         model: "Model",
-        dataset: Dataset,
+        dataset: Examples,
         config: TrainingConfig,
         dtype: torch.dtype,
         ranks: Ranks,
@@ -78,13 +78,12 @@ class Trainer:
         if self.dtype != torch.float16 or self._loss_scale == 1:  # saved in another precision
             self._loss_scale = first_loss_scale(self._ranks.device, self.dtype)
 
-    def learn(self, examples: Indices, step: int, learning_rate: float) -> Tensor:
+    def learn(self, examples: Examples, step: int, learning_rate: float) -> Tensor:
         """Returns the mean loss of this rank's share, or NaN if the step was skipped."""
-        n_tokens = self._dataset.n_target_tokens(examples)
         # A batch is in order of length, so dealing it out like cards balances the ranks.
-        own = examples[self._ranks.index :: self._ranks.count]
+        own = examples.take(np.arange(self._ranks.index, len(examples), self._ranks.count))
         seed(self._ranks.device, hash((self._config.seed, step, self._ranks.index)))
-        loss = self._accumulate(own, self._loss_scale / n_tokens)
+        loss = self._accumulate(own, self._loss_scale / examples.n_target_tokens)
         self._ranks.sum(self.optimizer.gradients)
         for table, rows in self.rows_to_train.items():
             assert table.grad is not None, "the optimiser provides it"
@@ -96,27 +95,27 @@ class Trainer:
             torch.mps.empty_cache()  # it keeps something for each shape that it has seen
         if self.dtype == torch.float16:
             self._loss_scale *= torch.where(finite, _SCALE_GROWTH, 0.5)
-        return torch.where(finite, loss / max(1, self._dataset.n_target_tokens(own)), torch.nan)
+        return torch.where(finite, loss / max(1, own.n_target_tokens), torch.nan)
 
     def _try_the_largest_batch(self) -> None:
         """Find out now whether batches must be split, with some room to spare."""
         longest_first = np.argsort(self._dataset.lengths.max(1), kind="stable")[::-1]
         tokens = self._dataset.lengths[longest_first, 1].cumsum(dtype=np.int64)
         last = np.searchsorted(tokens, 1.1 * self._config.batch_tokens / self._ranks.count)
-        self._accumulate(longest_first[: last + 1], self._loss_scale)
+        self._accumulate(self._dataset.take(longest_first[: last + 1]), self._loss_scale)
         self.optimizer.gradients.zero_()
 
-    def _accumulate(self, examples: Indices, weight: Tensor) -> Tensor:
+    def _accumulate(self, examples: Examples, weight: Tensor) -> Tensor:
         """Add up the gradients in as few passes as memory allows."""
-        sizes = self._dataset.lengths[examples].sum(1, dtype=np.int64)
+        sizes = examples.lengths.sum(1, dtype=np.int64)
         n_tokens = int(sizes.sum())
         by_size = np.argsort(sizes, kind="stable")  # so that each pass pads less than the whole
         while True:
             n_passes = min(len(examples), -(-n_tokens // self._tokens_a_pass))
             try:
                 loss = torch.zeros_like(weight)
-                for part in divide(examples[by_size], sizes[by_size], n_passes):
-                    batch = make_batch(self._dataset, part, self._ranks.device)
+                for part in divide(by_size, sizes[by_size], n_passes):
+                    batch = make_batch(examples, part, self._ranks.device)
                     loss += backpropagate(
                         self._fast_model, batch, self._config, weight, self.dtype, self._shortlist
                     )
