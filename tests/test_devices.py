@@ -107,6 +107,7 @@ def test_a_failing_compiler_changes_nothing(tiny_config, tmp_path, monkeypatch, 
         model.encoder[0].register_forward_hook(lambda _, inputs, output: failure(output))
 
     tiny_config["model"]["dropout"] = 0
+    monkeypatch.setattr(step, "_can_fuse", lambda *_: False)  # as on a GPU
     expected = weights(train(tiny_config, tmp_path / "eager"))
     monkeypatch.setattr(job, "_is_long", lambda *_: True)
     monkeypatch.setattr(step, "can_compile", lambda _: True)

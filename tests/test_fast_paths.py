@@ -1,6 +1,7 @@
 """Each fast path of training gives the loss and gradients of a plain reference."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,19 +10,26 @@ from torch.nn.functional import cross_entropy
 
 from tests.models import random_model
 from transformer_cli import train
-from transformer_cli.config import TrainingConfig
-from transformer_cli.corpora.dataset import Dataset
+from transformer_cli.config import ModelConfig, TrainingConfig
+from transformer_cli.corpora.dataset import Dataset, Examples
 from transformer_cli.corpora.sampler import Place, Sampler, divide
+from transformer_cli.device import using_threads
 from transformer_cli.model.packed_batch import PackedBatch
+from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import START
-from transformer_cli.training import kernels, loss, step
+from transformer_cli.training import kernels, loss, optimizer, step
+from transformer_cli.training.batch import make_batch
 from transformer_cli.training.distributed import Ranks
-from transformer_cli.training.kernels import attention, onednn
-from transformer_cli.training.kernels.dropout import CheapDropout
+from transformer_cli.training.kernels import onednn
+from transformer_cli.training.kernels.dropout import CheapDropout, draw_mask
+from transformer_cli.training.kernels.fused import backpropagation, output_layer
 from transformer_cli.training.optimizer import Optimizer, orthogonalize
+from transformer_cli.training.workers import Workers
 
 CPU = Ranks(torch.device("cpu"))
+SPECIALS = SentencePieceTokenizer.specials
 EXAMPLES = np.arange(0, 120, 3)
 
 
@@ -72,7 +80,6 @@ def trainer_loss_and_gradients(model, corpus, dtype, monkeypatch):
         ("plain", torch.float32, 1e-5),
         ("split", torch.float32, 1e-5),
         ("out of memory", torch.float32, 1e-5),
-        ("long sentences", torch.float32, 1e-5),
         ("onednn", torch.float32, 1e-5),
         ("traced", torch.float32, 1e-5),
         ("plain", torch.bfloat16, 0.08),
@@ -80,10 +87,13 @@ def trainer_loss_and_gradients(model, corpus, dtype, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("run", [False, True], ids=["no bias", "bias"], indirect=True)
-def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dtype, tolerance):
+def test_a_step_by_autograd_has_the_reference_loss_and_gradients(
+    run, monkeypatch, path, dtype, tolerance
+):
     model, corpus = run.model.read_model().train(), Dataset(run, run.model.tokenizer)
     expected_loss, expected = plain_loss_and_gradients(model, corpus)
     monkeypatch.setattr(loss, "_LOGITS_AT_ONCE", 1)
+    monkeypatch.setattr(step, "_can_fuse", lambda *_: False)
     passes = []
 
     def count_pass(_, inputs):
@@ -94,8 +104,6 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
     model.target_embedding.register_forward_pre_hook(count_pass)
     if path == "split":
         monkeypatch.setattr(step, "_ACTIVATION_BOUNDS", (0, 300_000))
-    if path == "long sentences":
-        monkeypatch.setattr(attention, "_LONGEST_SHORT_SENTENCE", 0)
     if path == "traced":  # as on a GPU, less the code generator
         monkeypatch.setattr(step, "for_training", traced)
     if path == "onednn" and not torch.backends.mkldnn.is_available():
@@ -106,6 +114,89 @@ def test_a_step_has_the_reference_loss_and_gradients(run, monkeypatch, path, dty
     assert actual_loss == pytest.approx(expected_loss, rel=tolerance)
     assert (actual - expected).norm() < tolerance * expected.norm()
     assert (len(passes) > 1) == (path in ("split", "out of memory"))
+
+
+FUSED_SHAPES = {
+    "the recipe's": {"norm": "pre", "tie_embeddings": True},
+    "the paper's": {"norm": "post", "bias": True},
+    "widths that fill no vector": {"norm": "pre", "d_model": 42, "d_ff": 37, "n_heads": 2},
+}
+
+
+def model_and_corpus(**settings):
+    """Sentences of 1 to 40 tokens, and weights that are all different."""
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    sizes = {"d_model": 32, "d_ff": 48, "n_heads": 4, "n_layers": 2, "dropout": 0.0}
+    model = Transformer(ModelConfig(**sizes | settings), 53)
+    for weight in model.parameters():
+        weight.data += 0.1 * torch.randn_like(weight) * (weight.ndim == 1)
+    lengths = np.append([[1, 40], [40, 1]] * 2, random.integers(1, 20, (116, 2)), 0).astype("<u2")
+    return model, Examples(random.integers(53, size=lengths.sum()), lengths, SPECIALS)
+
+
+@pytest.mark.parametrize(
+    ("path", "dtype", "tolerance"),
+    [
+        ("plain", torch.float32, 1e-5),
+        ("split", torch.float32, 1e-5),
+        ("three workers", torch.float32, 1e-5),
+        ("onednn", torch.float32, 1e-5),
+        ("three workers", torch.bfloat16, 0.08),
+    ],
+)
+@pytest.mark.parametrize("shape", FUSED_SHAPES)
+def test_a_fused_step_has_the_reference_loss_and_gradients(
+    monkeypatch, shape, path, dtype, tolerance
+):
+    model, corpus = model_and_corpus(**FUSED_SHAPES[shape])
+    expected_loss, expected = plain_loss_and_gradients(model, corpus)
+    if path == "onednn" and not torch.backends.mkldnn.is_available():
+        pytest.skip("this build of torch has no oneDNN")
+    monkeypatch.setattr(onednn, "onednn_is_faster", lambda: path == "onednn")
+    monkeypatch.setattr(step, "_n_workers", lambda *_: 3 if path == "three workers" else 1)
+    monkeypatch.setattr(step, "_tokens_a_pass", lambda *_: 300 if path == "split" else 10_000)
+    monkeypatch.setattr(output_layer, "_LOGITS_AT_ONCE", 1)
+    monkeypatch.delattr(step, "backpropagate")
+
+    actual_loss, actual = trainer_loss_and_gradients(model, corpus, dtype, monkeypatch)
+    assert actual_loss == pytest.approx(expected_loss, rel=tolerance)
+    assert (actual - expected).norm() < tolerance * expected.norm()
+
+
+@pytest.mark.parametrize("norm", ["pre", "post"])
+def test_a_fused_step_drops_out_where_the_model_does(monkeypatch, norm):
+    model, corpus = model_and_corpus(norm=norm, dropout=0.2, ff_dropout=0.3)
+    plain, masks = copy.deepcopy(model), []
+
+    def noting_mask(p, *rest):
+        masks.append((p, draw_mask(p, *rest)))
+        return masks[-1][1]
+
+    def same_mask(dropout, x):
+        p, mask = masks.pop(0)
+        assert p == dropout.p
+        return x * mask[: len(x)]
+
+    monkeypatch.setattr(backpropagation, "draw_mask", noting_mask)
+    monkeypatch.setattr(step, "_n_workers", lambda *_: 1)
+    actual_loss, actual = trainer_loss_and_gradients(model, corpus, torch.float32, monkeypatch)
+    assert len({mask.data_ptr() for _, mask in masks}) == len(masks)
+
+    monkeypatch.setattr(torch.nn.Dropout, "forward", same_mask)
+    by_size = EXAMPLES[np.argsort(corpus.lengths[EXAMPLES].sum(1), kind="stable")]
+    source, target, labels = make_batch(corpus, by_size, CPU.device)
+    mean = cross_entropy(plain(source, target), labels, label_smoothing=0.1)
+    expected = torch.cat([g.flatten() for g in torch.autograd.grad(mean, list(plain.parameters()))])
+    assert actual_loss == pytest.approx(mean.item(), rel=1e-5)
+    assert (actual - expected).norm() < 1e-5 * expected.norm()
+
+
+def test_workers_divide_the_threads_and_leave_everyone_elses_alone():
+    with using_threads(4):
+        assert Workers(2).run(lambda _: torch.get_num_threads()) == [2, 2]
+        assert ThreadPoolExecutor().submit(torch.get_num_threads).result() == 4
+        assert torch.get_num_threads() == 4
 
 
 @pytest.mark.parametrize("p", [0.05, 0.3])
@@ -135,12 +226,15 @@ def test_orthogonalizing_keeps_singular_vectors_and_evens_the_values(shape, dtyp
 
 
 @pytest.mark.parametrize("name", ["adamw", "muon"])
-def test_the_flat_optimizer_equals_one_weight_at_a_time(name):
+@pytest.mark.parametrize(("n_workers", "piece"), [(1, 2**20), (3, 500)])
+def test_the_flat_optimizer_equals_one_weight_at_a_time(monkeypatch, name, n_workers, piece):
     from transformer_cli.training.optimizer import ADAM_BETAS, ADAM_RATE_BESIDE_MUON, MOMENTUM
 
     model = random_model().float()
     twin = copy.deepcopy(model)
-    ours = Optimizer(model, TrainingConfig(optimizer=name, weight_decay=0.2), torch.float32)
+    monkeypatch.setattr(optimizer, "_PIECE_ELEMENTS", piece)
+    config = TrainingConfig(optimizer=name, weight_decay=0.2)
+    ours = Optimizer(model, config, torch.float32, Workers(n_workers))
     in_layers = [
         p for key, p in twin.named_parameters() if key.startswith(("encoder.", "decoder."))
     ]

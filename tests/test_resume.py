@@ -158,13 +158,13 @@ def test_a_stray_line_in_the_metrics_is_left_out(tmp_path, caplog, stray):
 
 
 def inject_nan(monkeypatch, calls):
-    real, n_calls, seen = step.backpropagate_loss, iter(range(1, 1000)), []
+    real, n_calls, seen = step.Trainer._accumulate, iter(range(1, 1000)), []
 
-    def poisoned(states, projection, *rest):
-        seen.append(projection.weight.detach().clone())
-        return real(states * (torch.nan if next(n_calls) in calls else 1), projection, *rest)
+    def poisoned(trainer, examples, weight):
+        seen.append(trainer.model.projection.weight.detach().clone())
+        return real(trainer, examples, weight * (torch.nan if next(n_calls) in calls else 1))
 
-    monkeypatch.setattr(step, "backpropagate_loss", poisoned)
+    monkeypatch.setattr(step.Trainer, "_accumulate", poisoned)
     return seen
 
 

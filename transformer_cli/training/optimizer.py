@@ -7,14 +7,17 @@ All weights are views of one flat tensor, and so are all gradients. Clipping, av
 summing over ranks are then one call each, and matrices of one shape form a batch without a copy.
 """
 
+from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from transformer_cli.config import TrainingConfig
+from transformer_cli.training.kernels.onednn import onednn_products, wants_onednn
+from transformer_cli.training.workers import Workers
 
 if TYPE_CHECKING:
     from transformer_cli.model import Model
@@ -23,8 +26,8 @@ MOMENTUM = 0.8
 ADAM_BETAS = 0.9, 0.98
 ADAM_RATE_BESIDE_MUON = 0.5
 _MAX_GRADIENT_NORM = 1.0
-_MUON_BATCH_ELEMENTS = 2**21
-_MUON_BATCH_ELEMENTS_ON_A_GPU = 2**26
+_PIECE_ELEMENTS = 2**18  # which stay in a core's cache
+_PIECE_ELEMENTS_ON_A_GPU = 2**26
 
 # Each (a, b, c) makes a s + b s³ + c s⁵ the best approximation of 1 on the range of singular
 # values s that the one before it leaves. Together they take [0.01, 1] to within 0.3 of 1.
@@ -33,26 +36,46 @@ _POLYNOMIALS = [(7.9424, -22.2873, 15.8239), (3.6168, -2.6555, 0.5127), (2.6681,
 
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Move the singular values of each matrix in (n, rows, columns) towards 1."""
+    is_onednn = wants_onednn(matrices.device, matrices.dtype)
+    product = onednn_products if is_onednn else torch.bmm
     tall = matrices.size(1) > matrices.size(2)
     x: Tensor = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(
         min=1e-20
     )
     for iteration, (a, b, c) in enumerate(_POLYNOMIALS):
-        gram = x.mT @ x if tall else x @ x.mT
+        gram = product(x.mT, x) if tall else product(x, x.mT)
         scale: Tensor | float = 1.0
         if iteration == 0:
             # The Gram matrix bounds the largest singular value far more tightly than x's own norm.
             bound = torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True).clamp(min=1e-20)
             gram, scale = gram.div_(bound), bound.rsqrt()
-        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor = (
+            onednn_products(gram, gram).mul_(c).add_(gram, alpha=b)
+            if is_onednn
+            else torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        )
         factor.diagonal(dim1=1, dim2=2).add_(a)
         factor *= scale
-        x = x @ factor if tall else factor @ x
+        x = product(x, factor) if tall else product(factor, x)
     return x
 
 
+class _Piece(NamedTuple):
+    """A stretch of the flat tensors that is updated at once."""
+
+    part: slice
+    shape: torch.Size | None  # of its matrices, if it is Muon's
+
+
 class Optimizer:
-    def __init__(self, model: "Model", config: TrainingConfig, dtype: torch.dtype) -> None:
+    def __init__(
+        self,
+        model: "Model",
+        config: TrainingConfig,
+        dtype: torch.dtype,
+        workers: Workers | None = None,
+    ) -> None:
+        self._workers = workers or Workers()
         self._weight_decay = config.weight_decay
         self._muon_dtype = torch.bfloat16 if dtype == torch.bfloat16 else torch.float32
         learning = [p for p in model.parameters() if p.requires_grad]
@@ -66,13 +89,12 @@ class Optimizer:
         vectors = [p for p in learning if p.ndim == 1]
         self.weights, self.gradients = _flatten([*matrices, *tables, *vectors])
 
-        n_muon = sum(p.numel() for p in matrices)
-        self._n_decayed = n_muon + sum(p.numel() for p in tables)
-        self._adam_part = slice(n_muon, None)
+        self._n_muon = sum(p.numel() for p in matrices)
+        self._n_decayed = self._n_muon + sum(p.numel() for p in tables)
         self._momentum = torch.zeros_like(self.weights)
-        self._variance = torch.zeros_like(self.weights[self._adam_part])
+        self._variance = torch.zeros_like(self.weights[self._n_muon :])
         self._adam_steps = self.weights.new_zeros(())
-        self._muon_batches = self._batches_by_shape(matrices)
+        self._pieces = list(self._cut_into_pieces(matrices))
 
     def state(self) -> dict[str, Tensor]:
         return {
@@ -87,34 +109,49 @@ class Optimizer:
 
         The choice is made in tensors, so that the host never waits for a GPU.
         """
-        norm = torch.dot(self.gradients, self.gradients).sqrt() / gradient_scale
+        first, *others = self._workers.run(self._squared_norm)
+        norm = sum(others, first).sqrt() / gradient_scale
         finite = norm.isfinite()
         clip = (_MAX_GRADIENT_NORM / norm).clamp(max=1.0) / gradient_scale
-        self.gradients.mul_(clip).nan_to_num_(0.0, 0.0, 0.0)
         rate = finite * learning_rate
-        self.weights[: self._n_decayed] *= 1 - rate * self._weight_decay
-        self._muon_step(rate)
-        self._adam_step(rate * ADAM_RATE_BESIDE_MUON if self._muon_batches else rate)
-        self.gradients.zero_()
+        decay = 1 - rate * self._weight_decay
+
+        def update(piece: _Piece) -> None:
+            gradients = self.gradients[piece.part].mul_(clip).nan_to_num_(0.0, 0.0, 0.0)
+            if piece.part.start < self._n_decayed:
+                self.weights[piece.part].mul_(decay)
+            if piece.shape:
+                self._muon_step(piece.part, piece.shape, rate)
+            else:
+                self._adam_step(piece.part, rate * ADAM_RATE_BESIDE_MUON if self._n_muon else rate)
+            gradients.zero_()
+
+        self._workers.share(update, self._pieces)
+        self._adam_steps += 1
         return finite
 
-    def _muon_step(self, rate: Tensor) -> None:
-        for weights, gradients, momentum in self._muon_batches:
-            momentum.lerp_(gradients, 1 - MOMENTUM)
-            nesterov = gradients.lerp_(momentum, MOMENTUM)
-            # This size matches AdamW's typical update, so one learning rate serves both.
-            size = 0.2 * max(weights.shape[1:]) ** 0.5
-            weights.addcmul_(orthogonalize(nesterov.to(self._muon_dtype)), rate, value=-size)
+    def _squared_norm(self, worker: int) -> Tensor:
+        gradients = self.gradients[self._workers.part(worker, len(self.gradients))]
+        return torch.dot(gradients, gradients)
 
-    def _adam_step(self, rate: Tensor) -> None:
-        part = self._adam_part
+    def _muon_step(self, part: slice, shape: torch.Size, rate: Tensor) -> None:
+        weights, gradients, momentum = (
+            flat[part].view(-1, *shape) for flat in (self.weights, self.gradients, self._momentum)
+        )
+        momentum.lerp_(gradients, 1 - MOMENTUM)
+        nesterov = gradients.lerp_(momentum, MOMENTUM)
+        # This size matches AdamW's typical update, so one learning rate serves both.
+        size = 0.2 * max(shape) ** 0.5
+        weights.addcmul_(orthogonalize(nesterov.to(self._muon_dtype)), rate, value=-size)
+
+    def _adam_step(self, part: slice, rate: Tensor) -> None:
         adamw(
             [self.weights[part]],
             [self.gradients[part]],
             [self._momentum[part]],
-            [self._variance],
+            [self._variance[part.start - self._n_muon : part.stop - self._n_muon]],
             [],
-            [self._adam_steps],
+            [self._adam_steps.clone()],
             fused=True,
             amsgrad=False,
             beta1=ADAM_BETAS[0],
@@ -125,19 +162,23 @@ class Optimizer:
             maximize=False,
         )
 
-    def _batches_by_shape(self, matrices: list[nn.Parameter]) -> list[tuple[Tensor, ...]]:
-        """(weights, gradients, momentum), each (n, rows, columns), covering `matrices`."""
-        limit = _MUON_BATCH_ELEMENTS if self.weights.is_cpu else _MUON_BATCH_ELEMENTS_ON_A_GPU
-        batches: list[tuple[Tensor, ...]] = []
+    def _cut_into_pieces(self, matrices: list[nn.Parameter]) -> Iterator[_Piece]:
+        """Muon's come first, so that the workers end on the quick ones, and together."""
+        limit = _PIECE_ELEMENTS if self.weights.is_cpu else _PIECE_ELEMENTS_ON_A_GPU
+        runs: list[tuple[torch.Size | None, int]] = [
+            (shape, sum(p.numel() for p in alike))
+            for shape, alike in groupby(matrices, key=lambda p: p.shape)
+        ]
+        runs += [
+            (None, self._n_decayed - self._n_muon),
+            (None, len(self.weights) - self._n_decayed),
+        ]
         end = 0
-        for shape, alike in groupby(matrices, key=lambda p: p.shape):
-            start, end = end, end + len(list(alike)) * shape.numel()
-            stacks = [
-                flat[start:end].view(-1, *shape).split(max(1, limit // shape.numel()))
-                for flat in (self.weights, self.gradients, self._momentum)
-            ]
-            batches += zip(*stacks, strict=True)
-        return batches
+        for shape, size in runs:
+            start, end, unit = end, end + size, shape.numel() if shape else 1
+            stride = max(1, limit // unit) * unit
+            for first in range(start, end, stride):
+                yield _Piece(slice(first, min(first + stride, end)), shape)
 
 
 def _flatten(parameters: list[nn.Parameter]) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from transformer_cli.corpora.dataset import Dataset
+from transformer_cli.corpora.dataset import Examples
 from transformer_cli.device import autocast
 from transformer_cli.training.batch import make_batch
 
@@ -31,7 +31,7 @@ class Shortlist:
 
 
 @torch.no_grad()
-def choose_shortlist(model: "Model", dataset: Dataset, dtype: torch.dtype) -> Shortlist:
+def choose_shortlist(model: "Model", dataset: Examples, dtype: torch.dtype) -> Shortlist:
     device, examples = model.projection.weight.device, np.arange(len(dataset.lengths))
     mass = torch.zeros(model.projection.out_features, device=device)
     sample = examples[:: max(1, len(examples) // _SAMPLED_EXAMPLES)]

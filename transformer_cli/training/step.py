@@ -10,7 +10,7 @@ from torch import Tensor
 from transformer_cli.config import TrainingConfig
 from transformer_cli.corpora.dataset import Examples
 from transformer_cli.corpora.sampler import divide
-from transformer_cli.device import autocast, seed
+from transformer_cli.device import CPU, autocast, seed
 from transformer_cli.errors import ConfigError, summary
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.training.batch import Batch, make_batch
@@ -19,6 +19,7 @@ from transformer_cli.training.kernels import can_compile, compile_layers, for_tr
 from transformer_cli.training.loss import backpropagate_loss
 from transformer_cli.training.optimizer import Optimizer
 from transformer_cli.training.shortlist import Shortlist, choose_shortlist
+from transformer_cli.training.workers import Workers
 
 if TYPE_CHECKING:
     from transformer_cli.model import Model
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 # weights and their optimiser, within these bounds.
 _ACTIVATION_BYTES_A_WEIGHT = 20
 _ACTIVATION_BOUNDS = 2**27, 2**29
+# Workers take turns to run Python, and each keeps gradients of its own.
+_MAX_WORKERS, _LEAST_TOKENS_A_WORKER, _MAX_WORKERS_WEIGHTS = 8, 256, 2**28
 _FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
 
 log = logging.getLogger(__name__)
@@ -47,18 +50,29 @@ class Trainer:
         self._fast_model = for_training(model, ranks.device, dtype)
         self._is_compiled = False
         self.dtype = dtype
-        self.optimizer = Optimizer(model, config, dtype)
+        self.n_weights = sum(weight.numel() for weight in model.parameters())
+        is_fused = _can_fuse(model, ranks.device, dtype)
+        n_workers = _n_workers(config.batch_tokens // ranks.count, self.n_weights)
+        workers = Workers(n_workers if is_fused else 1)
+        self.optimizer = Optimizer(model, config, dtype, workers)
         self._anchor_pull = anchor_pull
         self._anchor = self.optimizer.weights.clone() if anchor_pull else None
         self.rows_to_train: dict[Tensor, Tensor] = {}  # of tables in which not all are to learn
         self._dataset = dataset
         is_frozen = not model.projection.weight.requires_grad
         self._shortlist = choose_shortlist(model, dataset, dtype) if is_frozen else None
-        self.n_weights = sum(weight.numel() for weight in model.parameters())
         self._config = config
         self._ranks = ranks
         self._loss_scale = first_loss_scale(ranks.device, dtype)
         self._tokens_a_pass = _tokens_a_pass(model, self.n_weights)
+        self._fused = None
+        if is_fused:
+            from transformer_cli.training.kernels.fused.step import FusedStep  # Numba loads slowly
+
+            assert isinstance(model, Transformer)
+            self._fused = FusedStep(
+                model, self.optimizer, workers, dtype, config.label_smoothing, self._tokens_a_pass
+            )
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
             self._try_the_largest_batch()
@@ -107,6 +121,8 @@ class Trainer:
 
     def _accumulate(self, examples: Examples, weight: Tensor) -> Tensor:
         """Add up the gradients in as few passes as memory allows."""
+        if self._fused:
+            return torch.tensor(self._fused.accumulate(examples, float(weight)), dtype=weight.dtype)
         sizes = examples.lengths.sum(1, dtype=np.int64)
         n_tokens = int(sizes.sum())
         by_size = np.argsort(sizes, kind="stable")  # so that each pass pads less than the whole
@@ -159,6 +175,19 @@ def backpropagate(
     )
     torch.autograd.backward(states, gradient)
     return loss
+
+
+def _can_fuse(model: "Model", device: torch.device, dtype: torch.dtype) -> bool:
+    return isinstance(model, Transformer) and device == CPU and dtype != torch.float16
+
+
+def _n_workers(batch_tokens: int, n_weights: int) -> int:
+    """As many as are worth having, among whom the threads divide evenly."""
+    n_threads = torch.get_num_threads()
+    most = min(
+        _MAX_WORKERS, batch_tokens // _LEAST_TOKENS_A_WORKER, _MAX_WORKERS_WEIGHTS // n_weights
+    )
+    return max(count for count in range(1, max(1, most) + 1) if n_threads % count == 0)
 
 
 def _tokens_a_pass(model: "Model", n_weights: int) -> int:

@@ -8,9 +8,7 @@ from typing import TypeVar
 import torch
 from torch import nn
 
-from transformer_cli.model.attention import CrossAttention, SelfAttention
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.training.kernels.attention import ShortCrossAttention, ShortSelfAttention
 from transformer_cli.training.kernels.dropout import CheapDropout
 from transformer_cli.training.kernels.onednn import OneDnnLinear, wants_onednn
 
@@ -30,10 +28,6 @@ def for_training(model: M, device: torch.device, dtype: torch.dtype) -> M:
 
 def _on_cpu(module: nn.Module, onednn: bool) -> nn.Module:
     match module:
-        case SelfAttention():
-            return ShortSelfAttention(module)
-        case CrossAttention():
-            return ShortCrossAttention(module)
         case nn.Dropout():
             return CheapDropout(module.p)
         case nn.Linear() if onednn:

@@ -16,10 +16,14 @@ class CheapDropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.p == 0:
             return x
-        room = 2 ** max(x.numel(), _MASK_STARTS - 1).bit_length()  # few sizes, so the cache hits
-        start = int(torch.randint(_MASK_STARTS, ()))
-        mask = long_mask(self.p, _MASK_STARTS + room, x.dtype)[start : start + x.numel()]
-        return x * mask.view(x.shape)
+        return x * draw_mask(self.p, x.shape, x.dtype, float(torch.rand(())))
+
+
+def draw_mask(p: float, shape: torch.Size, dtype: torch.dtype, draw: float) -> Tensor:
+    """`draw` is a random number from [0, 1)."""
+    room = 2 ** max(shape.numel(), _MASK_STARTS - 1).bit_length()  # few sizes, so the cache hits
+    start = int(draw * _MASK_STARTS)
+    return long_mask(p, _MASK_STARTS + room, dtype)[start : start + shape.numel()].view(shape)
 
 
 @lru_cache(maxsize=8)

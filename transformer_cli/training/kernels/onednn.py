@@ -21,6 +21,11 @@ def onednn_product(a: Tensor, b: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(a, b.T, None, "none", [], "")
 
 
+def onednn_products(a: Tensor, b: Tensor) -> Tensor:
+    """As `torch.bmm`."""
+    return torch.stack([onednn_product(*pair) for pair in zip(a, b, strict=True)])
+
+
 class OneDnnLinear(nn.Module):
     def __init__(self, plain: nn.Linear) -> None:
         super().__init__()

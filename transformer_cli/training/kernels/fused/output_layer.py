@@ -1,0 +1,46 @@
+"""The projection to the vocabulary and the loss."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from transformer_cli.corpora.dataset import Indices
+from transformer_cli.training.kernels.fused import rows
+from transformer_cli.training.kernels.fused.weights import Weights
+
+_LOGITS_AT_ONCE = 2**21
+
+
+def backpropagate_output(
+    projection: nn.Linear,
+    weights: Weights,
+    states: Tensor,
+    labels: Indices,
+    smoothing: float,
+    scale: float,
+    random: np.random.Generator,
+) -> tuple[float, Tensor]:
+    """The loss summed over tokens, and `scale` times its gradient for `states` (N, D)."""
+    columns, counts = (
+        np.arange(projection.out_features),
+        np.ones(projection.out_features, np.float32),
+    )
+    places, chosen = np.searchsorted(columns, labels), torch.from_numpy(columns)
+    even, scratch = counts * np.float32(smoothing / counts.sum()), np.empty_like(counts)
+    table, bias = weights.lowered[projection.weight].index_select(0, chosen), projection.bias
+    loss, d_states = 0.0, []
+    n_rows = 128 * max(2, _LOGITS_AT_ONCE // len(columns) // 128)
+    for start in range(0, len(states), n_rows):
+        some, wanted = states[start : start + n_rows], places[start : start + n_rows]
+        logits = weights.product(some, table.T)
+        if bias is not None:
+            logits += weights.lowered[bias][chosen]
+        loss += rows.cross_entropy(logits, scratch, wanted, counts, even, smoothing, scale)
+        logits[len(wanted) :] = 0  # the filler
+        d_states.append(weights.product(logits, table))
+        rows.add_rows(
+            weights.gradients[projection.weight], columns, weights.product(logits.T, some)
+        )
+        if bias is not None:
+            weights.gradients[bias][chosen] += logits.sum(0)
+    return loss, torch.cat(d_states)
