@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import ctranslate2
 import numpy as np
 import pytest
 import torch
 
 from tests.pretrained_models import FAMILIES, PAIRS, REQUESTS, VARIANTS, load_library
-from transformer_cli.engines import Search
+from transformer_cli.engines import Search, conversion
 from transformer_cli.engines.choice import load_engine
 from transformer_cli.storage.run_folder import find_model
 from transformer_cli.text.direction import Direction
@@ -38,6 +39,16 @@ class Subject:
 )
 def subject(request, tiny_pretrained):
     return Subject(request.param, tiny_pretrained(request.param))
+
+
+def scores(subject, model, precision, folder, run_in=None):
+    """Of each target token, by CTranslate2."""
+    conversion.convert(model, subject.tokenizer, precision, folder)
+    engine = ctranslate2.Translator(str(folder), compute_type=run_in or precision)
+    pieces = subject.tokenizer.target_pieces
+    sides = subject.sources, [target[:-1] for target in subject.targets]
+    results = engine.score_batch(*([[pieces[i] for i in ids] for ids in side] for side in sides))
+    return np.concatenate([result.log_probs for result in results])
 
 
 def test_ids_equal_the_librarys(subject):
@@ -100,11 +111,21 @@ def test_sentences_may_leave_a_beam_search_early(subject):
         assert engine.translate([source], [limit], search)[0][0].ids == found.ids
 
 
-def test_int8_stays_close(subject):
-    exact = subject.engines[1].score(subject.sources, subject.targets)
-    rounded = load_engine(subject.folder, "auto", "int8").score(subject.sources, subject.targets)
-    # Rounding moves random weights' scores more than trained ones'.
-    assert rounded != exact and rounded == pytest.approx(exact, rel=0.15)
+def test_int8_equals_float32_but_for_the_rounding(subject, tmp_path, monkeypatch):
+    monkeypatch.setattr(conversion, "_quantize", lambda *_: None)
+    found = scores(subject, subject.folder.read_model(), "int8", tmp_path, run_in="float32")
+    assert found == pytest.approx(
+        scores(subject, subject.folder.read_model(), "float32", tmp_path), abs=1e-3
+    )
+
+
+def test_int8_rounds_each_weight_by_at_most_half_a_step():
+    layer = ctranslate2.specs.common_spec.LinearSpec()
+    weight = torch.randn(6, 40) * torch.logspace(-3, 2, 6)[:, None]
+    conversion._quantize(layer, "linear/weight", weight)
+    error = abs(layer.weight / layer.weight_scale[:, None] - weight.numpy()).max(1)
+    assert layer.weight.dtype == np.int8
+    assert all(error <= 0.501 * weight.abs().amax(1).numpy() / conversion._LARGEST_INT8_WEIGHT)
 
 
 def test_placeholders_come_back(subject):

@@ -27,6 +27,9 @@ def convert(model: "Model", tokenizer: Tokenizer, precision: str, folder: Path) 
     spec = _native_spec(model) if isinstance(model, Transformer) else _library_spec(model)
     spec.decoder.alignment_heads = spec.decoder.num_heads
     if precision == "int8":
+        if not isinstance(model, Transformer) and spec.encoder.pre_norm:
+            for norm, readers in _norms_and_readers(spec):
+                _share_out_gain(norm, readers)
         ctranslate2.specs.model_spec.visit_spec(spec, _quantize)
     pieces, specials = tokenizer.target_pieces, tokenizer.specials
     spec.config.decoder_start_token = pieces[specials.start]
@@ -44,6 +47,37 @@ def _quantize(layer: Any, name: str, value: Any) -> None:
         scale = _LARGEST_INT8_WEIGHT / weight.norm(torch.inf, dim=1).clamp(min=1e-20)
         layer.weight = _array((weight * scale[:, None]).round_().to(torch.int8))
         layer.weight_scale = _array(scale)
+
+
+def _share_out_gain(norm: Any, readers: list[Any]) -> None:
+    """Move half of a norm's gain into the layers that read it (SmoothQuant; Xiao et al., 2023).
+
+    No product changes. But a token's activations share one int8 scale, and in pretrained models
+    a few channels have such gain that the rest would be rounded away.
+    """
+    gain = norm.gamma.abs()
+    gain = gain.clamp(min=gain.median())
+    rows = (w / w.norm(torch.inf, 1, True).clamp(min=1e-20) for w in (r.weight for r in readers))
+    columns = sum(row.square().sum(0) for row in rows) ** 0.5
+    moved = (gain / columns).sqrt().nan_to_num(1.0, 1.0).clamp(min=1e-6)
+    norm.gamma = norm.gamma / moved
+    if isinstance(getattr(norm, "beta", None), Tensor):
+        norm.beta = norm.beta / moved
+    for reader in readers:
+        reader.weight = reader.weight * moved
+
+
+def _norms_and_readers(spec: Any) -> Iterator[tuple[Any, list[Any]]]:
+    """In a pre-norm model, where only linear layers read a norm."""
+    encoder, decoder = spec.encoder, spec.decoder
+    yield encoder.layer_norm, [layer.attention.linear[1] for layer in decoder.layer]
+    yield decoder.layer_norm, [decoder.projection]
+    for layer in decoder.layer:
+        yield layer.attention.layer_norm, layer.attention.linear[:1]
+    for layer in [*encoder.layer, *decoder.layer]:
+        yield layer.self_attention.layer_norm, layer.self_attention.linear[:1]
+        names = "linear_0", "linear_0_noact"  # the second in a gated layer
+        yield layer.ffn.layer_norm, [getattr(layer.ffn, n) for n in names if hasattr(layer.ffn, n)]
 
 
 def _library_spec(model: "PretrainedModel") -> Any:
