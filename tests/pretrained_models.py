@@ -96,7 +96,8 @@ def _marian(family, folder):
 
 def _t5(family, folder):
     specials = [("<pad>", 0.0), ("</s>", 0.0), ("<unk>", 0.0)]
-    pieces = specials + _sentencepiece(_SOURCES + _TARGETS)[3:]
+    marks = ['WHO-EURO HIV/AIDS U.S. ($) "'] if family == "t5-marks" else []
+    pieces = specials + _sentencepiece(_SOURCES + _TARGETS + marks)[3:]
     tokenizer = transformers.T5Tokenizer(pieces, extra_ids=4)
     tasks = {
         f"translation_en_to_{code}": {"prefix": f"translate English to {name}: "}

@@ -14,6 +14,7 @@ from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.placeholders import PLACEHOLDER, PLACEHOLDERS
 from transformer_cli.text.sentence_ends import sentence_starts
 from transformer_cli.text.sentences import joined
+from transformer_cli.text.verbatim import find_verbatim
 
 A, B, C, _ = PLACEHOLDERS
 ONE_WORD_SPANS = """
@@ -74,6 +75,7 @@ def test_prose_holds_no_span(text):
         ('"Go!" he said, e.g. to Dr. Lee.', "en"),
         ("Das ist z. B. ein Test bzw. Versuch.", "de"),
         ("i came. |i saw", "en"),
+        ("We saw Ms. Lee.", "en"),
         ("I want a beer. |the dog sleeps.", "en"),
         ("We meet at 5 p.m. |We eat later.", "en"),
         ("He plays the ukulele. |5 people listen.", "en"),
@@ -158,6 +160,10 @@ def test_quotes_come_out_balanced_as_the_corpus_writes_them(fault, marks):
     line = "{}The dog is wet,{} says the boy.".format(*marks)
     [output] = translator(FAULTS[fault], quotes=True).translate([line])
     assert re.sub('[^"„“”]', "", output) in ("„“", '""')
+
+
+def test_a_backtick_that_opens_a_quote_closes_no_code():
+    assert find_verbatim("In `Time' he said `no' to `make`.")[-1].output == "`make`"
 
 
 def test_names_made_of_ordinary_words_are_no_title():

@@ -15,7 +15,7 @@ from transformer_cli.text.languages import Languages
 ANY = "mul"  # ISO 639 for "several languages": the model does not say which it knows
 _FEW = 8
 _USUAL_LENGTH_RATIO = 1.1
-_LONGEST_SOURCE = 160  # tokens; these models learnt from single sentences
+_LONGEST_SOURCE = 100  # tokens; these models learnt from single sentences
 
 log = logging.getLogger(__name__)
 

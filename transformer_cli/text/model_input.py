@@ -24,8 +24,13 @@ class Sentence(NamedTuple):
 
     @property
     def needs_alignment(self) -> bool:
-        text, spans = self[:2]
-        return bool(spans) and any(s.wraps and (s.start > 0 or s.end < len(text)) for s in spans)
+        """Brackets that the model sees are never placed for it."""
+        return any(
+            wraps
+            and (start > 0 or end < len(self.text))
+            and not (wrap.kind == "bracket" and wrap in self.shown)
+            for start, end, wraps, wrap in self.spans
+        )
 
 
 def model_input(part: Segment, model: Familiarity, direction: Direction) -> Sentence:

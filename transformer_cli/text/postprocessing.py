@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -14,13 +14,20 @@ from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.numbers import ordinal_ending, values
 from transformer_cli.text.placeholders import MASK, PLACEHOLDER, PLACEHOLDERS
 from transformer_cli.text.projection import NoRoomError, Unit, project
-from transformer_cli.text.punctuation import BRACKETS, DOUBLE_QUOTES, SINGLE_QUOTES, is_pair
+from transformer_cli.text.punctuation import (
+    BRACKETS,
+    DOUBLE_QUOTES,
+    SINGLE_QUOTES,
+    are_balanced,
+    is_pair,
+)
 from transformer_cli.text.scripts import STOPS, WORD_CHARACTER
 from transformer_cli.text.segment import Segment, Span
 
 _WORD = WORD_CHARACTER.pattern
 _UNIT = regex.compile(rf"(\s*)({_WORD}++(?:['’-]{_WORD}++)*+|\X)")
 _FINAL_MARK = re.compile(r"[^\w\s\ufdd0-\ufdd3]\Z")
+_NEEDS_CARE = re.compile(f"[{PLACEHOLDERS}{re.escape(DOUBLE_QUOTES + BRACKETS)}]")
 _ENGLISH_ORDINAL_ENDINGS = "st", "nd", "rd", "th"
 
 
@@ -38,19 +45,17 @@ class Restored(NamedTuple):
 def restore(
     source: Sentence, text: str, alignment: Alignment | None, language: str, continues: bool
 ) -> Restored | None:
-    """None if the model changed a number, swapped arguments or left no room for a wrap.
+    """None if the model changed a number, lost a mark, swapped arguments or left a wrap no room.
 
     If the source `continues`, the model may not end it with a stop of its own.
     """
-    if (numbers := values(source.text)) and sorted(numbers) != sorted(values(text)):
-        return None
-    if any(number not in text for number in source.numbers):
+    if changed_values(source, text):
         return None
     if continues and not _FINAL_MARK.search(source.text):
         text = text.rstrip(STOPS) or text
     elif continues and source.text[-1] in ",;:" and text[-1] in STOPS:
         text = text.rstrip(STOPS) + source.text[-1]
-    if not source.spans and not PLACEHOLDER.search(text):
+    if not source.spans and not _NEEDS_CARE.search(source.text + text):
         return Restored(Segment(text), [])
 
     units = _units(text, alignment)
@@ -58,13 +63,23 @@ def restore(
     ordered = [s.payload for s in source.spans if not s.wraps and s.payload.keeps_order]
     if ordered != [unit.kept for unit in units if unit.kept and unit.kept.keeps_order]:
         return None
-    wraps = _wraps_to_place(source, units)
+    if (wraps := _wraps_to_place(source, units)) is None:
+        return None
     _mend_ordinals(units, language)
     _mend_spacing(source, units)
     try:
         return Restored(_as_segment(units, project(source, wraps, units)), repaired)
     except NoRoomError:
         return None
+
+
+def changed_values(source: Sentence, text: str) -> set[str]:
+    """The runs of digits that the model lost, added or gave the wrong separators."""
+    if not (wanted := Counter(values(source.text))):
+        return set()
+    wanted.subtract(values(text))
+    misspelt = " ".join(number for number in source.numbers if number not in text)
+    return {value for value, surplus in wanted.items() if surplus} | set(values(misspelt))
 
 
 def passed_through(part: Segment) -> Segment:
@@ -118,32 +133,32 @@ def _fill_placeholders(source: Sentence, units: list[Unit]) -> list[Kept]:
     return [span.payload for span in lost]
 
 
-def _wraps_to_place(source: Sentence, units: list[Unit]) -> list[Span]:
-    """The model's own quotes and brackets stand only if they pair up as the source's do."""
+def _wraps_to_place(source: Sentence, units: list[Unit]) -> list[Span] | None:
+    """The model's own quotes and brackets stand only if they pair up as the source's do.
+
+    Other quotes are placed afresh. Where brackets are missing, their words mostly are too.
+    """
     wraps = [span for span in source.spans if span.wraps]
     for kind, marks in ("quote", DOUBLE_QUOTES), ("bracket", BRACKETS):
-        if not any(span.payload.kind == kind for span in wraps):
+        shown = [
+            span for span in wraps if span.payload in source.shown and span.payload.kind == kind
+        ]
+        typed = {place: mark for place, mark in enumerate(source.text) if mark in marks}
+        if not typed and not any(span.payload.kind == kind for span in wraps):
             continue
-        shown = [wrap for wrap in source.shown if wrap.kind == kind]
+        has_strays = len(typed) > 2 * len(shown)
         written = [unit for unit in units if unit.text in marks]
-        if len(written) == 2 * len(shown) and _are_balanced([unit.text for unit in written]):
-            wraps = [span for span in wraps if span.payload not in shown]
-            typed = (mark for wrap in shown for mark in (wrap.opening, wrap.closing))
-            for unit, mark in zip(written, typed, strict=True):
+        if len(written) == len(typed) and (has_strays or are_balanced(u.text for u in written)):
+            wraps = [span for span in wraps if span not in shown]
+            for start, end, _, wrap in shown:
+                typed |= {start: wrap.opening, end - 1: wrap.closing}
+            for unit, mark in zip(written, typed.values(), strict=False):
                 unit.text = mark if unit.text == '"' or mark in SINGLE_QUOTES else unit.text
+        elif has_strays or (shown and kind == "bracket"):
+            return None
         elif len(written) < len(units):
             _drop(units, written)
     return wraps
-
-
-def _are_balanced(marks: list[str]) -> bool:
-    closers = dict(zip(BRACKETS[::2], BRACKETS[1::2], strict=True)) | {
-        "„": "“”",
-        "«": "»",
-        "「": "」",
-    }
-    pairs = zip(marks[::2], marks[1::2], strict=True)
-    return all(b in closers.get(a, '"”“«' if a in '"“”»' else "") for a, b in pairs)
 
 
 def _drop(units: list[Unit], unwanted: list[Unit]) -> None:

@@ -9,8 +9,9 @@ from transformer_cli.text.glossary import Glossary
 from transformer_cli.text.marks import Wrap, marked, masked
 from transformer_cli.text.model_input import Sentence, model_input
 from transformer_cli.text.normalize import composed
-from transformer_cli.text.numbers import find_numbers
+from transformer_cli.text.numbers import find_numbers, values
 from transformer_cli.text.placeholders import Protected, without_overlaps
+from transformer_cli.text.postprocessing import changed_values
 from transformer_cli.text.scripts import LETTER
 from transformer_cli.text.segment import Edit, Segment, Span, mover
 from transformer_cli.text.sentences import divided, sentences
@@ -43,14 +44,17 @@ class Preprocessor:
     def sentence(self, part: Segment) -> Sentence:
         return model_input(part, self._model, self._direction)
 
-    def stricter(self, part: Segment) -> list[Segment]:
+    def stricter(self, part: Segment, written: str) -> list[Segment]:
         """For a part that the model got wrong: parts that leave it less freedom."""
-        if numbers := find_numbers(part.text, self._direction):
-            return [masked(part, numbers)]
+        if changed := changed_values(self.sentence(part), written):
+            numbers = find_numbers(part.text, self._direction, self._model.is_common)
+            wrong = [n for n in numbers if changed & set(values(part.text[n.start : n.end]))]
+            return [masked(part, wrong or numbers)]
         ordered = [span for span in part.spans if not span.wraps and span.payload.keeps_order]
         cuts = [span.end for span in ordered[:-1]]
         edges = (place for span in part.spans if span.wraps for place in span[:2])
-        return divided(part, cuts or [place for place in edges if 0 < place < len(part.text)])
+        parts = divided(part, cuts or [place for place in edges if 0 < place < len(part.text)])
+        return parts if len(parts) > 1 else [masked(part, punctuation.find_strays(part))]
 
     def _divided(self, sentence: Segment) -> list[Segment]:
         text = sentence.text
@@ -67,8 +71,8 @@ class Preprocessor:
         if not LETTER.search(text):
             return masked(part, [n for n in numbers if n.output != text[n.start : n.end]])
         copied, recased, capitals = read_words(text, model)
-        if model.copies_words:  # it also knows that the WHO is feminine, and MPs are Abgeordnete
-            copied = [w for w in copied if not (w.output.isalpha() and model.can_spell(w.output))]
+        if model.copies_words:  # it also knows that the WHO is feminine, and the U.S. are die USA
+            copied = [w for w in copied if _is_compound_unit(w) or not model.can_spell(w.output)]
         unit_starts = {span.start for span in copied if is_unit_like(span.output)}
         hidden = [
             number
@@ -83,6 +87,11 @@ class Preprocessor:
         part, moved = part.edited(edits), mover(edits)
         protected = [p._replace(start=moved(p.start), end=moved(p.end)) for p in protected]
         return masked(part, _with_neighbours_joined(protected, part.text))
+
+
+def _is_compound_unit(word: Protected) -> bool:
+    """mg/kg, but not EU/EEA."""
+    return "/" in word.output and not word.output.isupper()
 
 
 def _places(stretches: list[Protected]) -> set[int]:

@@ -22,7 +22,11 @@ _STAND_INS = {placeholder: f"X{n}" for n, placeholder in enumerate(PLACEHOLDERS,
 _TO_STAND_INS = str.maketrans(_STAND_INS)
 _STAND_IN = regex.compile(rf"X([1-{len(PLACEHOLDERS)}])(?!\d)")
 
-_PLAIN_NUMBER = regex.compile(r"[0-9]{1,4}(?:[.,][0-9]{1,3}){0,2}%?")
+_DIGITS = r"[0-9]{1,4}(?:[.,][0-9]{1,3}){0,2}"
+_PLAIN_NUMBER = regex.compile(
+    rf"{_DIGITS}(?:[-–/]{_DIGITS})?%? | [$€£]{_DIGITS}(?:m|bn)? | [0-9]{{1,3}}(?:st|nd|rd|th)",
+    regex.VERBOSE,
+)
 _SPACING = regex.compile(r"[\s\p{Cf}]+")
 # Their normalisation, NFKC, changes what these mean: 10⁶ becomes 106.
 _FLATTENED = regex.compile(r"[\p{dt=super}\p{dt=sub}\p{dt=fraction}\p{dt=circle}\p{dt=font}]")
@@ -118,7 +122,7 @@ class PretrainedTokenizer:
 
     def knows_number(self, number: str) -> bool:
         """It tells a date from an amount, which it cannot from X1. What it writes is checked."""
-        return bool(_PLAIN_NUMBER.fullmatch(number))
+        return bool(_PLAIN_NUMBER.fullmatch(number)) and self.can_spell(number)
 
     def lacks(self, character: str) -> bool:
         """Whether a token for it would be used: normalisation leaves it, and it has none."""

@@ -1,7 +1,7 @@
 """Quotes and brackets wrap words. Other marks that a model hardly knows divide or are copied."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import regex
 
@@ -21,6 +21,11 @@ _CLOSERS = (
     | dict.fromkeys(SINGLE_QUOTES, SINGLE_QUOTES)
     | dict(zip(BRACKETS[::2], BRACKETS[1::2], strict=True))
     | {"*": "*", "**": "**"}
+)
+_WRITTEN_CLOSERS = (
+    dict(zip(BRACKETS[::2], BRACKETS[1::2], strict=True))
+    | dict.fromkeys('"“”»', '"”“«')
+    | {"„": "“”", "«": "»", "「": "」"}
 )
 _PAIRED = re.compile(rf"\*\*?|[{re.escape(DOUBLE_QUOTES + SINGLE_QUOTES + BRACKETS)}]")
 _HAS_OTHER_USES = {*SINGLE_QUOTES, '"', "*", "**"}  # so these must lean on what they hold
@@ -64,7 +69,34 @@ def dividers(sentence: Segment, model: Familiarity) -> Iterator[int]:
 
 
 def find_symbols(sentence: Segment, model: Familiarity) -> Iterator[Protected]:
-    """Those that the model does not know, and quotes and brackets that lack a partner."""
+    """Those that the model does not know. Only one that copies words is trusted with strays."""
+    for symbol in _unpaired_symbols(sentence):
+        is_hidden_stray = _is_stray(symbol) and not model.copies_words
+        if is_hidden_stray or not all(map(model.knows_symbol, symbol.output)):
+            yield symbol
+
+
+def find_strays(sentence: Segment) -> list[Protected]:
+    """Quotes and brackets that lack a partner."""
+    return list(filter(_is_stray, _unpaired_symbols(sentence)))
+
+
+def are_balanced(marks: Iterable[str]) -> bool:
+    """Whether a model's quotes or brackets each close the innermost one that is open."""
+    awaited: list[str] = []
+    for mark in marks:
+        if awaited and mark in awaited[-1]:
+            awaited.pop()
+        else:
+            awaited.append(_WRITTEN_CLOSERS.get(mark, ""))
+    return not awaited
+
+
+def _is_stray(symbol: Protected) -> bool:
+    return symbol.output[0] in DOUBLE_QUOTES + BRACKETS
+
+
+def _unpaired_symbols(sentence: Segment) -> Iterator[Protected]:
     paired = {
         place
         for start, end, _, wrap in filter(is_pair, sentence.spans)
@@ -76,9 +108,8 @@ def find_symbols(sentence: Segment, model: Familiarity) -> Iterator[Protected]:
         while start in paired:
             start += 1
         end = next((place for place in range(start, end) if place in paired), end)
-        text = sentence.text[start:end]
-        if text and (text in DOUBLE_QUOTES + BRACKETS or not all(map(model.knows_symbol, text))):
-            yield Protected(start, end, text, "symbol")
+        if start < end:
+            yield Protected(start, end, sentence.text[start:end], "symbol")
 
 
 def _pairs(text: str) -> Iterator[Span]:

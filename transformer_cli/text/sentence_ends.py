@@ -16,7 +16,7 @@ _END = re.compile(
     re.VERBOSE,
 )
 _WORD = re.compile(r"[^\w\ufdd0]{0,9}(\w{0,40})")
-_DOTTED = re.compile(r"(?<!\w)[^\W\d]\.[^\W\d]\Z")  # e.g, U.S
+_NEVER_ENDS = re.compile(r"(?<!\w)(?:[^\W\d]\.[^\W\d]|Ms)\Z")  # e.g, U.S
 # Abbreviations that sentencex lacks, or that it never lets end a sentence.
 _MAY_END_A_SENTENCE = re.compile(
     r"(?i)(?<![^\W\d])(?:[ap]\.m|approx|appr|ca|incl|excl|max|min|est|dept|ref|resp|pp|etc)\Z"
@@ -49,7 +49,7 @@ def _continues(before: str, end: re.Match[str], word: str, language: str) -> boo
         return False
     if _MAY_END_A_SENTENCE.search(before):
         return not word[:1].isupper()
-    if _DOTTED.search(before):
+    if _NEVER_ENDS.search(before):
         return True
     code = language_code(language)
     if _SHORT_NUMBER.search(before):  # an ordinal, in many languages: im 19. Jahrhundert

@@ -18,6 +18,8 @@ _AFTER_A_NUMBER = re.compile(r"(?<=\d\s)")
 _STARTS_AFRESH = re.compile(r"""[:.!?"“„«‘]\W*\Z""")
 _GOES_ON = re.compile(r"\. ")  # inside a sentence, this ends an abbreviation
 _SLASHED = regex.compile(r"(?<![\w/])\p{L}++(?:/\p{L}++)++")
+# WHO-EURO and HIV/AIDS are names, where two words in capitals would be a stressed phrase.
+_WORD_OR_ACRONYMS = regex.compile(rf"\p{{Lu}}{{2,}}+(?:[-/]\p{{Lu}}{{2,}}+)++(?!\w)|{WORD.pattern}")
 
 Style = Literal["plain", "title", "capitals"]
 
@@ -29,7 +31,7 @@ class Reading(NamedTuple):
 
 
 def read_words(text: str, model: Familiarity) -> Reading:
-    words = list(WORD.finditer(text))
+    words = list((_WORD_OR_ACRONYMS if model.copies_words else WORD).finditer(text))
     style = _style([word[0] for word in words], text.endswith("."), model)
     forms = [word[0] if style == "plain" else _recased(word[0], style, model) for word in words]
     reading = Reading(

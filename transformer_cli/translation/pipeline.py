@@ -159,13 +159,14 @@ class Pipeline:
             if sentence.text not in outputs:
                 retries += part.divide(self._shortened(part.source))
                 continue
+            best = outputs[sentence.text][0]
             results = [self._restored(part, sentence, output) for output in outputs[sentence.text]]
             if results[0]:
                 part.results = list(filter(None, results))
-            elif (stricter := self._preprocessor.stricter(part.source)) != [part.source]:
+            elif (stricter := self._preprocessor.stricter(part.source, best.text)) != [part.source]:
                 retries += part.divide(stricter)
             else:
-                part.results = [_untranslated(part, outputs[sentence.text][0])]
+                part.results = [_untranslated(part, best)]
         return retries
 
     def _shortened(self, part: Segment) -> list[Segment]:
