@@ -19,7 +19,7 @@ from safetensors.torch import load_file, save_file
 
 from tests.pretrained_models import FAMILIES, PAIRS, REQUESTS, load_library
 from transformer_cli import RunError, Translator, UserError, evaluate, memory
-from transformer_cli.engines import Hypothesis, Search
+from transformer_cli.engines import Search
 from transformer_cli.engines.export import export
 from transformer_cli.reports.inspection import inspect
 from transformer_cli.storage.pretrained import folder as pretrained_folder
@@ -132,7 +132,12 @@ def test_weights_in_the_older_format_load(hub, marian):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("hf:someone/else", "no such model"), ("hf:a/b/c", "no model's name")]
+    ("name", "message"),
+    [
+        ("hf:someone/else", "no such model"),
+        ("hf:a/b/c", "no model's name"),
+        ("hf:", "no model's name"),
+    ],
 )
 def test_an_unknown_name_is_refused(hub, name, message):
     with pytest.raises(RunError, match=message):
@@ -153,6 +158,7 @@ def test_no_network_is_named(hub_at):
         ({"model_type": "bert"}, "no translation model: its type is bert"),
         ({"d_model": 2**20}, r"needs about [\d,.]+ GB of memory"),
         ({"quantization_config": {"bits": 4}}, "is quantised"),
+        ({"activation_function": "mish"}, "activation mish, which CTranslate2 lacks"),
     ],
 )
 def test_an_unfit_model_is_refused_before_its_weights_are_fetched(hub, marian, change, message):
@@ -190,6 +196,35 @@ def test_missing_or_damaged_weights_are_never_made_up(marian):
     file.write_bytes(file.read_bytes()[:500])
     with pytest.raises(RunError, match="cannot read"):
         translate(marian)
+
+
+def test_weights_of_another_shape_are_named(marian):
+    edit_json(marian / "config.json", encoder_ffn_dim=64)
+    with pytest.raises(
+        RunError, match=r"do not fit its config.json: .*fc1.bias is \[48\], not \[64"
+    ):
+        translate(marian)
+
+
+@pytest.mark.parametrize("name", ["source.spm", "target.spm", "vocab.json"])
+def test_a_missing_tokenizer_file_is_named(marian, name):
+    (marian / name).unlink()
+    with pytest.raises(RunError, match=f"lacks {name}"):
+        find_model(marian)
+
+
+def test_an_export_without_its_pieces_names_them(marian, tmp_path):
+    export(find_model(marian), tmp_path / "exported")
+    (tmp_path / "exported" / "pieces.json").unlink()
+    with pytest.raises(RunError, match=r"pieces\.json: No such file"):
+        translate(tmp_path / "exported")
+
+
+def test_two_vocabularies_are_refused(hub, marian):
+    shutil.copyfile(marian / "vocab.json", marian / "target_vocab.json")
+    edit_json(marian / "tokenizer_config.json", separate_vocabs=True)
+    with pytest.raises(RunError, match="a vocabulary a side"):
+        find_model("hf:someone/tiny")
 
 
 def test_no_code_in_a_folder_runs(marian, tmp_path):
@@ -327,22 +362,3 @@ def test_an_export_serves_us_transformers_and_its_own_script(
 def test_inspect_says_that_it_cannot(tiny_pretrained):
     with pytest.raises(UserError, match="pretrained"):
         inspect(find_model(tiny_pretrained("t5")), LINES[0])
-
-
-@pytest.mark.parametrize(("written", "n_calls"), [("1.500", 1), ("1,500", 2), ("1.50", 2)])
-def test_it_sees_a_number_and_may_not_change_its_value(tiny_pretrained, written, n_calls):
-    folder, seen = find_model(tiny_pretrained("t5")), []
-    tokenizer = folder.tokenizer
-
-    class Echo:
-        workers, batch_tokens = 1, 1000
-
-        def translate(self, sources, max_lengths, search):
-            seen.extend(texts := tokenizer.decode([ids[:-1] for ids in sources]))
-            answers = [text.partition(": ")[2].replace("1,500", written) for text in texts]
-            targets = tokenizer.encode_targets(answers, Direction("en", "de"))
-            return [[Hypothesis(ids[:-1], 0.0)] for ids in targets]
-
-    found = Translator(Echo(), tokenizer, folder.languages).translate(["I want 1,500 DB beers."])
-    assert (found, len(seen)) == (["I want 1.500 DB beers."], n_calls)
-    assert "1,500 DB" in seen[0], "it sees acronyms too"

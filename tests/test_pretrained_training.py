@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 
 import numpy as np
@@ -11,12 +12,13 @@ import torch
 from tests.pretrained_models import FAMILIES, PAIRS, REQUESTS, VARIANTS, load_library
 from tests.test_resume import checkpoints, crash_at, history, start, wait_until, weights
 from transformer_cli import ConfigError, RunError, Translator, UserError, evaluate, train
+from transformer_cli.cli import train as command
 from transformer_cli.config import TrainingConfig
 from transformer_cli.corpora.dataset import Dataset, append_encoded
 from transformer_cli.device import CPU
 from transformer_cli.storage.run_folder import RunFolder, find_model
 from transformer_cli.text.direction import Direction
-from transformer_cli.training import shortlist
+from transformer_cli.training import job, shortlist
 from transformer_cli.training.batch import make_batch
 from transformer_cli.training.kernels import for_training
 from transformer_cli.training.pretrained import recipe
@@ -284,6 +286,18 @@ def test_corpus_and_memory_decide_what_is_trained(
             train(config, tmp_path / "run")
     else:
         assert RunFolder(train(config, tmp_path / "run")).read_config().training.lora_rank == rank
+
+
+@pytest.mark.parametrize("is_pretrained", [True, False])
+def test_the_command_limits_kernel_caches_for_a_pretrained_model_in_a_config(
+    tuning, toy_run, tmp_path, monkeypatch, is_pretrained
+):
+    config, file = tuning() if is_pretrained else tuning(init=str(toy_run)), tmp_path / "a.yaml"
+    file.write_text(json.dumps(config))
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(job, "train", lambda *_, **__: tmp_path)
+    command.train(config=str(file))
+    assert ("ONEDNN_PRIMITIVE_CACHE_CAPACITY" in os.environ) == is_pretrained
 
 
 def test_a_small_corpus_from_scratch_hears_of_pretrained_models(tiny_config, tmp_path, caplog):

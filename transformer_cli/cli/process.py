@@ -28,6 +28,9 @@ def tune_process() -> None:
 
 
 def limit_kernel_caches() -> None:
-    """oneDNN keeps a kernel for each shape: gigabytes, for a pretrained model's padded batches."""
+    """oneDNN keeps a kernel for each shape: gigabytes, for a pretrained model's padded batches.
+
+    It reads these limits at the first product.
+    """
     os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
     os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")

@@ -83,10 +83,8 @@ def train(
         found = options.corpora(names, columns, encoding)
         return [corpus.model_dump(exclude_none=True) for corpus in found] or None
 
-    if init:
-        limit_kernel_caches()
-
-    from transformer_cli.config_file import Override
+    from transformer_cli.config_file import Override, load_config
+    from transformer_cli.storage.run_folder import is_own_model
     from transformer_cli.training import job
 
     flags = [
@@ -97,12 +95,16 @@ def train(
         Override("--minutes", "training.max_minutes", minutes),
         Override("--init", "training.init", init),
     ]
+    request = config or {"data": {"train": corpora(files)}}
+    overrides = [*(flag for flag in flags if flag.value is not None), *(settings or ())]
+    if (parent := load_config(request, overrides).training.init) and not is_own_model(parent):
+        limit_kernel_caches()
     bar = _Bar()
     try:
         run = job.train(
-            config or {"data": {"train": corpora(files)}},
+            request,
             out,
-            overrides=[*(flag for flag in flags if flag.value is not None), *(settings or ())],
+            overrides=overrides,
             restart=restart,
             on_progress=bar.show,
             started=started,

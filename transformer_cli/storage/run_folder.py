@@ -12,7 +12,7 @@ from transformer_cli.storage.metrics_log import MetricsLog
 from transformer_cli.storage.migrations import Version1Model
 from transformer_cli.storage.model_folder import WEIGHTS, ModelFolder
 from transformer_cli.storage.native_folder import NativeFolder
-from transformer_cli.storage.pretrained.folder import PIECES, PretrainedFolder
+from transformer_cli.storage.pretrained.folder import PretrainedFolder, is_pretrained_folder
 from transformer_cli.storage.stored_file import (
     FORMAT_VERSION,
     Pairs,
@@ -100,8 +100,15 @@ def find_model(name: str | Path | None = None) -> ModelFolder:
     raise RunError(f"{model.weights_file} is missing; restore it, or train again with --restart")
 
 
+def is_own_model(name: str | Path) -> bool:
+    """Whether this is a folder with one of our own Transformers. Nothing is downloaded."""
+    run = RunFolder(name)
+    model = run.model if run.exists() else _open(run.path)
+    return isinstance(model, NativeFolder) and model.description_file.exists()
+
+
 def _open(path: Path, home: Path | None = None) -> ModelFolder:
-    return (PretrainedFolder if (path / PIECES).exists() else NativeFolder)(path, home)
+    return (PretrainedFolder if is_pretrained_folder(path) else NativeFolder)(path, home)
 
 
 def _imported(name: str, repository: str | None = None) -> ModelFolder:

@@ -24,7 +24,7 @@ PIECES = "pieces.json"
 _SEGMENTERS = ["source.model", "target.model"]
 LIBRARY_FILES = [
     *(f"{name}.json" for name in ("config", "generation_config", "tokenizer_config", "tokenizer")),
-    *(f"{name}.json" for name in ("special_tokens_map", "added_tokens", "vocab")),
+    *(f"{name}.json" for name in ("special_tokens_map", "added_tokens", "vocab", "target_vocab")),
     *("source.spm", "target.spm", "spiece.model", "sentencepiece.bpe.model"),
 ]
 
@@ -32,6 +32,13 @@ LIBRARY_FILES = [
 def require_extra(model: object, package: str = "transformers") -> None:
     if not find_spec(package):
         raise RunError(f"{model} is a pretrained model: pip install 'transformer-cli[pretrained]'")
+
+
+def is_pretrained_folder(path: Path) -> bool:
+    """Told by two marks, so that it is still known for what it is when a file is lost."""
+    marks = PIECES, "model.json", "tokenizer_config.json"
+    has_pieces, *has_others = ((path / name).exists() for name in marks)
+    return has_pieces or all(has_others)
 
 
 class PretrainedFolder(ModelFolder):

@@ -63,7 +63,7 @@ class ImportedFolder(PretrainedFolder):
 
 def import_model(name: str, repository: str | None) -> ImportedFolder:
     """The hub's `repository`, or else the folder `name`. Only the first use needs Transformers."""
-    key = name if repository else str(Path(name).resolve())
+    key = str(Path(name).resolve()) if repository is None else name
     label = re.sub(r"[^\w.-]", "-", Path(key).name)[:60]
     root = os.environ.get("TRANSFORMER_CACHE") or platformdirs.user_cache_dir("transformer")
     cache = Path(root, "pretrained")
@@ -88,7 +88,7 @@ def _import(name: str, repository: str | None, into: PretrainedFolder) -> None:
     from transformer_cli.memory import machine_memory, require_memory
     from transformer_cli.storage.pretrained import hub
 
-    folder = hub.download_description(repository) if repository else Path(name).resolve()
+    folder = Path(name).resolve() if repository is None else hub.download_description(repository)
     into.create(folder, name if repository else folder.name)
     n_weights = into.description["architecture"]["weights"]
     require_memory(_BYTES_TO_CONVERT_A_WEIGHT * n_weights, machine_memory(), name)

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 import transformers
+from ctranslate2.converters.transformers import _SUPPORTED_ACTIVATIONS
 from torch import Tensor
 
 from transformer_cli.errors import RunError, UserError, summary
@@ -21,6 +22,10 @@ _CLASSES = {
     "mt5": "MT5ForConditionalGeneration",
     "m2m_100": "M2M100ForConditionalGeneration",
     "mbart": "MBartForConditionalGeneration",
+}
+_TOKENIZER_FILES = {  # that take the place of a tokenizer.json
+    "marian": ["source.spm", "target.spm", "vocab.json"],
+    "m2m_100": ["sentencepiece.bpe.model"],
 }
 _SAFELY = {"local_files_only": True, "trust_remote_code": False}
 
@@ -37,7 +42,13 @@ def read_config(folder: Path, name: str) -> Any:
         if settings.get("quantization_config"):
             raise RunError(f"{name} is quantised; name the model that it was made from")
         # Left to the folder, this setting could name a kernel to download and run.
-        return _class(kind).config_class.from_dict(settings, attn_implementation="eager")
+        config = _class(kind).config_class.from_dict(settings, attn_implementation="eager")
+    activation = getattr(config, "dense_act_fn", None) or config.activation_function
+    if activation not in _SUPPORTED_ACTIVATIONS:
+        raise RunError(
+            f"{name} uses the activation {activation}, which CTranslate2 lacks; name another model"
+        )
+    return config
 
 
 def count_weights(config: Any, name: str) -> int:
@@ -47,6 +58,10 @@ def count_weights(config: Any, name: str) -> int:
 
 def read_tokenizer(folder: Path, name: str) -> Any:
     config = read_config(folder, name)
+    needed = _TOKENIZER_FILES.get(config.model_type, [])
+    missing = [file for file in needed if not (folder / file).exists()]
+    if missing and not (folder / "tokenizer.json").exists():
+        raise RunError(f"{name} lacks {missing[0]}; save the tokenizer beside the model")
     with _reading(name):
         return transformers.AutoTokenizer.from_pretrained(folder, config=config, **_SAFELY)
 
@@ -66,10 +81,16 @@ def read_model(
             attn_implementation="eager",
             weights_only=True,  # a pickle may hold tensors and nothing else
             output_loading_info=True,
+            ignore_mismatched_sizes=True,  # or it would only point to a report that we silence
             **_SAFELY,
         )
     if missing := sorted(report["missing_keys"]):  # the library would draw them at random
         raise no_translator(name, f"it lacks {len(missing)} of its weights, such as {missing[0]}")
+    for key, found, expected in sorted(report["mismatched_keys"]):
+        raise RunError(
+            f"{name} has weights that do not fit its config.json: {key} is {list(found)}, "
+            f"not {list(expected)}. Restore both from the same model"
+        )
     return PretrainedModel(model).eval()
 
 

@@ -23,7 +23,7 @@ _SPARE_POSITIONS = 8  # search looks up only every few steps
 
 def describe_tokenizer(tokenizer: Any, config: Any, name: str) -> dict[str, Any]:
     if getattr(tokenizer, "separate_vocabs", False):
-        raise RunError(f"{name} has a vocabulary a side, which CTranslate2 cannot convert")
+        raise RunError(f"{name} has a vocabulary a side; name a model with one for both sides")
     ids = tokenizer.get_vocab() | getattr(tokenizer, "lang_token_to_id", {})
     by_id = {i: piece for piece, i in ids.items() if i < config.vocab_size}
     if len(by_id) < config.vocab_size / 2:  # the library makes up a tokenizer where it finds none
