@@ -1,7 +1,9 @@
 """Each fast path of training gives the loss and gradients of a plain reference."""
 
 import copy
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -19,12 +21,13 @@ from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import START
-from transformer_cli.training import kernels, loss, optimizer, step
+from transformer_cli.training import initialization, kernels, loss, optimizer, step
 from transformer_cli.training.batch import make_batch
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.kernels import onednn
 from transformer_cli.training.kernels.dropout import CheapDropout, draw_mask
-from transformer_cli.training.kernels.fused import backpropagation, output_layer
+from transformer_cli.training.kernels.fused import backpropagation, output_layer, sampled_softmax
+from transformer_cli.training.kernels.fused.sampled_softmax import Columns, ColumnSampler
 from transformer_cli.training.optimizer import Optimizer, orthogonalize
 from transformer_cli.training.workers import Workers
 
@@ -50,9 +53,11 @@ def plain_loss_and_gradients(model, corpus):
         )
         total += cross_entropy(logits, torch.tensor(labels), label_smoothing=0.1, reduction="sum")
     mean = total / corpus.take(EXAMPLES).n_target_tokens
-    return mean.item(), torch.cat(
-        [g.flatten() for g in torch.autograd.grad(mean, list(model.parameters()))]
-    )
+    return mean.item(), gradients(mean, model)
+
+
+def gradients(loss, model):
+    return torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(model.parameters()))])
 
 
 def traced(model, *_):
@@ -184,10 +189,40 @@ def test_a_fused_step_drops_out_where_the_model_does(monkeypatch, norm):
     assert len({mask.data_ptr() for _, mask in masks}) == len(masks)
 
     monkeypatch.setattr(torch.nn.Dropout, "forward", same_mask)
-    by_size = EXAMPLES[np.argsort(corpus.lengths[EXAMPLES].sum(1), kind="stable")]
+    by_size = EXAMPLES[np.argsort(-corpus.lengths[EXAMPLES].sum(1, int), kind="stable")]
     source, target, labels = make_batch(corpus, by_size, CPU.device)
     mean = cross_entropy(plain(source, target), labels, label_smoothing=0.1)
-    expected = torch.cat([g.flatten() for g in torch.autograd.grad(mean, list(plain.parameters()))])
+    expected = gradients(mean, plain)
+    assert actual_loss == pytest.approx(mean.item(), rel=1e-5)
+    assert (actual - expected).norm() < 1e-5 * expected.norm()
+
+
+def test_sampled_columns_hold_the_labels_and_count_each_token_once_on_average(monkeypatch):
+    monkeypatch.setattr(sampled_softmax, "_LEAST_RIVALS", 20)
+    monkeypatch.setattr(sampled_softmax, "_SIZE_STEP", 1)
+    sampler, random = ColumnSampler(model_and_corpus()[1], 60), np.random.default_rng(0)
+    labels, counts = np.array([7, 59, 7, 0]), np.zeros((4000, 60))
+    for row in counts:
+        columns = sampler.draw(labels, random)
+        row[columns.tokens] = columns.counts
+    assert (counts[:, labels] == 1).all() and (np.count_nonzero(counts, axis=1) == 23).all()
+    assert counts.mean(0) == pytest.approx(1, abs=0.2)
+    assert counts.mean() == pytest.approx(1, abs=0.01)
+
+
+def test_a_sampled_column_counts_as_that_many_copies_of_its_token(monkeypatch):
+    model, corpus = model_and_corpus(bias=True)
+    plain = copy.deepcopy(model)
+    corpus.tokens[:] = corpus.tokens % 10 * 2
+    tokens = np.arange(0, 53, 2)
+    counts = np.where(tokens < 20, 1, tokens % 3 + 1)
+    monkeypatch.setattr(ColumnSampler, "draw", lambda *_: Columns(tokens, counts.astype("f")))
+    actual_loss, actual = trainer_loss_and_gradients(model, corpus, torch.float32, monkeypatch)
+
+    source, target, labels = make_batch(corpus, EXAMPLES, CPU.device)
+    logits = plain(source, target)[:, np.repeat(tokens, counts)]
+    mean = cross_entropy(logits, labels // 2, label_smoothing=0.1)
+    expected = gradients(mean, plain)
     assert actual_loss == pytest.approx(mean.item(), rel=1e-5)
     assert (actual - expected).norm() < 1e-5 * expected.norm()
 
@@ -261,6 +296,24 @@ def test_the_flat_optimizer_equals_one_weight_at_a_time(monkeypatch, name, n_wor
                 )
         adam.step()
     torch.testing.assert_close(model.state_dict(), twin.state_dict(), atol=1e-5, rtol=0)
+
+
+def test_cooccurrences_counted_in_parts_give_the_singular_vectors_of_their_ppmi(monkeypatch):
+    monkeypatch.setattr(initialization, "_TOKENS_AT_ONCE", 100)
+    monkeypatch.setattr(initialization, "_ROWS_AT_ONCE", 7)
+    _, corpus = model_and_corpus()
+    counts = torch.zeros(53, 53)
+    for example in EXAMPLES:
+        for cell, count in Counter(product(*corpus[example])).items():
+            counts[cell] += count
+    by_chance = counts.sum(1).outer(counts.sum(0)) / counts.sum()
+    left, _, right = torch.linalg.svd((counts / (by_chance + 0.5)).log().clamp(min=0))
+
+    sources, targets = corpus.side(EXAMPLES, 0), corpus.side(EXAMPLES, 1)
+    sides = [initialization._commonest(ids, 53) for ids, _ in (sources, targets)]
+    pairs = initialization._cooccurrences(*sources, *targets)
+    rows, columns = initialization._factorize(pairs, *sides, 40, torch.ones(54**2))
+    torch.testing.assert_close(rows @ columns.T, left[:, 1:41] @ right[1:41], atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("sizes", [[], [10], [10, 10, 10], [1, 1, 50]])

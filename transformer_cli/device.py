@@ -93,6 +93,11 @@ def training_flops(device: torch.device, dtype: torch.dtype) -> float:
     return share * peak_flops(device, dtype)
 
 
+def fused_gain(device: torch.device) -> float:
+    """How many times as fast as that our own Transformer trains, with its kernels for a CPU."""
+    return 1.7 if device.type == "cpu" else 1.0
+
+
 def peak_flops(device: torch.device, dtype: torch.dtype) -> float:
     """Operations a second in a large matrix product."""
     size = 768 if device.type == "cpu" else 4096

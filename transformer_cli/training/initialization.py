@@ -4,7 +4,8 @@ Tokens that turn up in each other's translations get similar embeddings, and cro
 by copying from source tokens that resemble the query. The model thus begins as a rough dictionary.
 """
 
-from typing import cast
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -19,6 +20,12 @@ from transformer_cli.model.transformer import Transformer
 _MAX_COOCCURRENCES = 8_000_000  # of a source token and a target token
 _MAX_TOKENS = 4096  # a side; rarer ones keep their random embeddings
 _NEIGHBOUR_SHARE = 8  # one dimension in this many describes the left neighbours, and one the right
+_TOKENS_AT_ONCE, _ROWS_AT_ONCE = 8192, 64
+
+
+class _Commonest(NamedTuple):
+    tokens: Indices
+    places: Indices  # of each id among those; one past the end for all others
 
 
 @torch.no_grad()
@@ -43,10 +50,15 @@ def initialize_from_cooccurrences(
     size = n_source if shared_vocabulary else n_source + n_target
 
     n_neighbour = d_model // _NEIGHBOUR_SHARE
-    cooccurrences = _cooccurrences(sources, source_lengths, targets, target_lengths)
-    as_source, as_target = _factorize(*cooccurrences, size, d_model - 2 * n_neighbour)
+    table = torch.empty((min(size, _MAX_TOKENS) + 1) ** 2)  # for both, since fresh memory is slow
+    pairs = _cooccurrences(sources, source_lengths, targets, target_lengths)
+    source_side, target_side = _commonest(sources, size), _commonest(targets, size)
+    as_source, as_target = _factorize(
+        pairs, source_side, target_side, d_model - 2 * n_neighbour, table
+    )
     text = np.concatenate([sources, targets])
-    before, after = _factorize(text[:-1], text[1:], size, n_neighbour)
+    both_sides = _commonest(text, size)
+    before, after = _factorize([(text[:-1], text[1:])], both_sides, both_sides, n_neighbour, table)
     parts = [normalize(as_source + as_target), 0.6 * normalize(before), 0.6 * normalize(after)]
     # A random rotation spreads each part over all heads and all frequencies of the position code.
     vectors = normalize(torch.cat(parts, dim=1)) @ nn.init.orthogonal_(
@@ -73,36 +85,45 @@ def _sample(dataset: Dataset) -> Indices:
 
 def _cooccurrences(
     sources: Indices, source_lengths: Indices, targets: Indices, target_lengths: Indices
-) -> tuple[Indices, Indices]:
-    """Every source token beside every token of its translation."""
+) -> Iterator[tuple[Indices, Indices]]:
+    """Every source token beside every token of its translation, some at a time."""
     repeats = np.repeat(target_lengths, source_lengths)
     target_starts = np.repeat(target_lengths.cumsum() - target_lengths, source_lengths)
-    return np.repeat(sources, repeats), targets[ranges(target_starts, repeats)]
+    for start in range(0, len(sources), _TOKENS_AT_ONCE):
+        some = slice(start, start + _TOKENS_AT_ONCE)
+        beside = ranges(target_starts[some], repeats[some])
+        yield np.repeat(sources[some], repeats[some]), targets[beside]
 
 
-def _factorize(rows: Indices, columns: Indices, size: int, width: int) -> tuple[Tensor, Tensor]:
+def _factorize(
+    pairs: Iterable[tuple[Indices, Indices]],
+    rows: _Commonest,
+    columns: _Commonest,
+    width: int,
+    table: Tensor,
+) -> tuple[Tensor, Tensor]:
     """Two (size, width) tables that factorise the positive pointwise mutual information."""
-    (row_tokens, row_places), (column_tokens, column_places) = (
-        _commonest(rows, size),
-        _commonest(columns, size),
-    )
-    shape = len(row_tokens) + 1, len(column_tokens) + 1
-    cells = np.bincount(row_places * shape[1] + column_places, minlength=shape[0] * shape[1])
-    counts = torch.from_numpy(cells).view(shape)[:-1, :-1].float()
-    by_chance = counts.sum(1, keepdim=True) * (counts.sum(0) / counts.sum())
-    ppmi = counts.div_(by_chance.add_(0.5)).clamp_(min=1).log_()
+    shape = len(rows.tokens) + 1, len(columns.tokens) + 1
+    cells = table[: shape[0] * shape[1]].zero_()
+    for firsts, seconds in pairs:
+        places = rows.places[firsts] * shape[1] + columns.places[seconds]
+        np.add.at(cells.numpy(), places, np.float32(1))
+    ppmi = cells.view(shape)[:-1, :-1]
+    column_shares = ppmi.sum(0) / ppmi.sum()
+    for counts in ppmi.split(_ROWS_AT_ONCE):
+        by_chance = counts.sum(1, keepdim=True) * column_shares
+        counts.div_(by_chance.add_(0.5)).clamp_(min=1).log_()
     left, _, right = torch.svd_lowrank(ppmi, q=min(width + 16, *ppmi.shape), niter=2)
-    tables = torch.zeros(2, size, width)
-    for table, tokens, factor in (tables[0], row_tokens, left), (tables[1], column_tokens, right):
+    vectors = torch.zeros(2, len(rows.places), width)
+    for side, tokens, factor in (0, rows.tokens, left), (1, columns.tokens, right):
         factor = factor[:, 1 : width + 1]  # the first only measures frequency
-        table[tokens, : factor.size(1)] = factor
-    return tables[0], tables[1]
+        vectors[side, tokens, : factor.size(1)] = factor
+    return vectors[0], vectors[1]
 
 
-def _commonest(tokens: Indices, size: int) -> tuple[Indices, Indices]:
-    """The commonest ids, and each token's place among them; one past the end for all others."""
+def _commonest(tokens: Indices, size: int) -> _Commonest:
     counts = np.bincount(tokens, minlength=size)
     kept = np.argsort(-counts, kind="stable")[: min(_MAX_TOKENS, int(np.count_nonzero(counts)))]
     places = np.full(size, len(kept))
     places[kept] = np.arange(len(kept))
-    return kept, places[tokens]
+    return _Commonest(kept, places)

@@ -15,6 +15,7 @@ from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.corpora.side_order import SideOrder
 from transformer_cli.corpora.statistics import count_words
 from transformer_cli.corpora.training_text import TrainingText, read_training_text
+from transformer_cli.device import fused_gain
 from transformer_cli.errors import ConfigError, RunError
 from transformer_cli.storage import run_life
 from transformer_cli.storage.native_folder import NativeFolder
@@ -67,7 +68,7 @@ def create_run(run: RunFolder, request: Config, device: torch.device, speed: flo
     else:
         assert isinstance(parent, NativeFolder | None)
         config = inherit_settings(request, parent) if parent else request
-        plan = _prepare_run(run, staged, Recipe(config, speed, parent), device)
+        plan = _prepare_run(run, staged, Recipe(config, speed * fused_gain(device), parent), device)
     staged.write_config(plan)
     record_request(staged, request, plan)
     run_life.begin(run, staged)

@@ -71,7 +71,13 @@ class Trainer:
 
             assert isinstance(model, Transformer)
             self._fused = FusedStep(
-                model, self.optimizer, workers, dtype, config.label_smoothing, self._tokens_a_pass
+                model,
+                dataset,
+                self.optimizer,
+                workers,
+                dtype,
+                config.label_smoothing,
+                self._tokens_a_pass,
             )
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30

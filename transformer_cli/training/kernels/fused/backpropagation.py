@@ -20,11 +20,11 @@ from transformer_cli.model.transformer import Transformer
 from transformer_cli.training.kernels.dropout import draw_mask
 from transformer_cli.training.kernels.fused import rows
 from transformer_cli.training.kernels.fused.attention import Attention, make_scratch
-from transformer_cli.training.kernels.fused.output_layer import backpropagate_output
 from transformer_cli.training.kernels.fused.weights import Weights
 
 Backward = Callable[[Tensor], Tensor]
 Sublayer = Callable[[Tensor], tuple[Tensor, Backward]]
+OutputLayer = Callable[[Tensor, Indices], tuple[float, Tensor]]  # the loss and states' gradient
 
 _ROW_COUNT_BITS = 5
 
@@ -53,8 +53,8 @@ class Backpropagation:
         self._config, self._dtype = model.config, weights.dtype
         self._head_width = model.config.d_model // model.config.n_heads
 
-    def run(self, examples: Examples, chosen: Indices, smoothing: float, scale: float) -> float:
-        """Add `scale` times the gradients of the summed loss, and return that loss."""
+    def run(self, examples: Examples, chosen: Indices, output_layer: OutputLayer) -> float:
+        """Add up the gradients, and return the loss."""
         model = self._model
         source = Tokens.filled_up(*examples.side(chosen, 0))
         labels, lengths = examples.side(chosen, 1)
@@ -82,9 +82,7 @@ class Backpropagation:
         states, decoder_backward = self._stack(
             model.target_embedding, target, model.decoder, sublayers, model.decoder_norm
         )
-        loss, d_states = backpropagate_output(
-            model.projection, self._weights, states, labels, smoothing, scale, self._random
-        )
+        loss, d_states = output_layer(states, labels)
         decoder_backward(d_states)
         encoder_backward(d_encoded.to(self._dtype))
         return loss
@@ -97,7 +95,7 @@ class Backpropagation:
         sublayers: list[Sublayer],
         last_norm: nn.Module,
     ) -> tuple[Tensor, Callable[[Tensor], None]]:
-        """The encoder or the decoder. Its residual stream, and that's gradient, are float32."""
+        """The encoder or the decoder. Its residual stream, and its gradient, are float32."""
         x, embedding_backward = self._embed(embedding, tokens)
         residuals = [module for layer in layers for module in layer.residuals]  # type: ignore[union-attr]
         tape = []
