@@ -24,7 +24,7 @@ from transformer_cli.model.embeddings import sinusoids
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
-from transformer_cli.text.tokenizer import SentencePieceTokenizer
+from transformer_cli.text.tokenizer import SentencePieceTokenizer, first_tags
 from transformer_cli.text.vocabulary import PAD, Vocabulary
 from transformer_cli.training.batch import make_batch
 from transformer_cli.training.distributed import Ranks
@@ -48,7 +48,7 @@ def encode(pairs: list[Pair]) -> Dataset:
         (pair[0] for pair in pairs), VocabConfig(type="word", size=VOCAB_SIZE)
     )
     run, direction = RunFolder(empty_folder(WORK / "gpu")), Direction("a", "b")
-    shared = SentencePieceTokenizer(vocabulary, vocabulary, [direction])
+    shared = SentencePieceTokenizer(vocabulary, vocabulary, first_tags(direction))
     append_examples(run, (Example(*pair, direction) for pair in pairs), shared)
     return Dataset(run, shared)
 

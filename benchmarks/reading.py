@@ -9,6 +9,7 @@ from benchmarks.results import print_table
 from transformer_cli.config import Config
 from transformer_cli.storage.model_folder import ModelFolder
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.training.fine_tuning import Parent
 from transformer_cli.training.new_run import prepare
 from transformer_cli.training.recipe import Recipe
 
@@ -22,7 +23,8 @@ def seconds_to_prepare(rows: list[str], name: str, parent: ModelFolder | None) -
     table = write_lines(folder / "pairs.tsv", rows)
     config = Config(data={"source": "en", "target": "de", "train": table}, model={})
     start = time.perf_counter()
-    _, tokenizer, languages = prepare(RunFolder(folder), Recipe(config, 1e11, parent), {})
+    inherited = parent and Parent(parent, config.data)
+    _, tokenizer, languages = prepare(RunFolder(folder), Recipe(config, 1e11, parent), inherited)
     seconds = time.perf_counter() - start
     RunFolder(folder).model.create(config.model, config.vocab, tokenizer, languages, 0.0)
     return seconds

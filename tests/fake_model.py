@@ -5,13 +5,13 @@ from contextlib import nullcontext
 
 from tests.conftest import DATA
 from transformer_cli import Translator
-from transformer_cli.config import DataConfig, VocabConfig
+from transformer_cli.config import VocabConfig
 from transformer_cli.corpora.statistics import count_words
 from transformer_cli.engines import Hypothesis
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.languages import Languages
-from transformer_cli.text.tokenizer import SentencePieceTokenizer
+from transformer_cli.text.tokenizer import SentencePieceTokenizer, first_tags
 from transformer_cli.text.vocabulary import Vocabulary
 
 TOY = [tuple(line.split("\t")) for line in (DATA / "valid.tsv").read_text("utf-8").splitlines()]
@@ -29,7 +29,7 @@ LETTERS = " ".join("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 VOCABULARY = Vocabulary.train(
     [*(side for pair in PAIRS for side in pair), *[LETTERS] * 9], VocabConfig()
 )
-WORDS = count_words(PAIRS, DataConfig(source="en", target="de", train="a.tsv"))
+WORDS = count_words({Direction("en", "de"): PAIRS}, [Direction("en", "de")])
 
 
 class FakeEngine:
@@ -64,7 +64,7 @@ def translator(
     languages = Languages(
         {direction: 1.0}, 32, LanguageIdentifier({source: {}, target: {}}), statistics
     )
-    tokenizer = SentencePieceTokenizer(VOCABULARY, VOCABULARY, [direction])
+    tokenizer = SentencePieceTokenizer(VOCABULARY, VOCABULARY, first_tags(direction))
     return Translator(FakeEngine(function), tokenizer, languages)
 
 

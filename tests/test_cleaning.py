@@ -20,7 +20,7 @@ GOOD = ("I want a beer.", "Ich möchte ein Bier.")
     ],
 )
 def test_each_drop_is_counted_with_an_example(reason, pair):
-    cleaner = Cleaner(held_out=[("Good night.", "Gute Nacht.")])
+    cleaner = Cleaner(held_out={"Good night.", "Gute Nacht."})
     assert list(cleaner.keep([GOOD, pair])) == [GOOD]
     assert (cleaner.summary.read, cleaner.summary.kept) == (2, 1)
     assert cleaner.summary.dropped == {reason: 1}

@@ -36,7 +36,7 @@ def examples(run):
 def toy_run(toy_run, tmp_path_factory):
     """With a validation set that is quick to score."""
     run = RunFolder(shutil.copytree(toy_run, tmp_path_factory.mktemp("parent") / "run"))
-    run.valid.write(run.valid.read()[:10])
+    run.valid.write({("en", "de"): run.valid.read()[:10]})
     return run.path
 
 
@@ -123,8 +123,10 @@ def test_general_skill_decides_only_among_steps_that_beat_the_start():
     assert not is_better(idle, narrow, start, 0.5)
 
 
-def test_nothing_is_replayed_into_another_language(toy_run, tmp_path):
-    run = RunFolder(train(tuning(toy_run), tmp_path / "tuned", overrides=["data.target=nl"]))
+def test_nothing_is_replayed_into_other_languages(toy_run, tmp_path):
+    others = ["data.source=fr", "data.target=nl"]
+    run = RunFolder(train(tuning(toy_run), tmp_path / "tuned", overrides=others))
+    assert run.model.languages.directions == [("fr", "nl"), ("nl", "fr")]
     assert (CorpusRecord.read(run).replayed[0], run.read_config().training.retention) == (0, 0)
 
 
@@ -149,7 +151,7 @@ def test_it_resumes_as_if_unbroken(bare, tmp_path, last_step):
 
 
 def test_what_cannot_change_is_refused(toy_run, tmp_path):
-    with pytest.raises(RunError, match="overwrite the model it starts from"):
+    with pytest.raises(RunError, match="overwrite the --init model"):
         train(tuning(toy_run), toy_run, restart=True)
     with pytest.raises(ConfigError, match=r"model\.d_model is 96"):
         train(tuning(toy_run), tmp_path / "other", overrides=["model.d_model=64"])

@@ -27,7 +27,7 @@ def live_run(folder, like, metrics=(), outcome=None, valid=None, **training):
     if outcome:
         run.outcome.write(outcome)
     if valid:
-        run.valid.write(valid)
+        run.valid.write({("en", "de"): valid})
     return folder
 
 

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from tests.fake_model import WORDS, translator
-from transformer_cli.config import DataConfig
 from transformer_cli.corpora.alignment import build_lexicon
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.masking import mask_pair
@@ -14,7 +13,7 @@ from transformer_cli.text.direction import Direction
 from transformer_cli.text.placeholders import PLACEHOLDERS
 
 A, B, *_ = PLACEHOLDERS
-DATA = DataConfig(source="a", target="b", train="x.tsv")
+AB = Direction("a", "b")
 
 
 def made_up_words(seed, n):
@@ -22,8 +21,8 @@ def made_up_words(seed, n):
     return ["".join(draw.choices("bdfgklmnaeiou", k=7)).title() for _ in range(n)]
 
 
-def copied(pairs, line, data=DATA):
-    [[found]] = translator(words=count_words(pairs, data)["a"]).n_best([line], 1)
+def copied(pairs, line, carelessly=False):
+    [[found]] = translator(words=count_words({AB: pairs}, [AB], carelessly)["a"]).n_best([line], 1)
     return [warning.removeprefix("copied: ") for warning in found.warnings]
 
 
@@ -49,12 +48,12 @@ def test_a_name_that_the_corpus_translates_is_left_to_the_model():
 
 def test_a_known_word_typed_without_its_accent_is_no_name():
     pairs = 4 * [("Ich sehe Brötchen.", "I see rolls.")]
-    assert copied(pairs, "Ich sehe Brotchen.", DATA.model_copy(update={"source_noise": 0.3})) == []
+    assert copied(pairs, "Ich sehe Brotchen.", carelessly=True) == []
 
 
 def test_no_word_of_only_one_or_two_sentences_is_stored():
     pairs = [("I see Kowalczyk.", "Kowalczyk!"), *2 * [("I see secrets.", "Geheimes.")]]
-    stored = str(count_words(pairs, DATA)["a"].to_json())
+    stored = str(count_words({AB: pairs}, [AB])["a"].to_json())
     assert ("see" in stored, "Kowalczyk" in stored, "secrets" in stored) == (True, False, False)
 
 
@@ -87,7 +86,9 @@ def test_augmentation_gives_a_word_and_its_translation_one_placeholder():
     ]
     lexicon = build_lexicon(pairs)
     assert lexicon == {word: word.upper() for word in words}
-    augmented = [e for e in Augmenter(DATA, lexicon, seed=0).examples(pairs) if e[:2] not in pairs]
+    augmented = [
+        e for e in Augmenter(AB, [], 0, lexicon, seed=0).examples(pairs) if e[:2] not in pairs
+    ]
     assert sum(B in example.source for example in augmented) > 5
     for source, target, _ in augmented:
         translated = source.upper().replace("THE", "").replace("AND", "UND")
@@ -96,7 +97,7 @@ def test_augmentation_gives_a_word_and_its_translation_one_placeholder():
 
 def test_names_are_hidden_in_a_share_of_the_pairs_but_years_never():
     pairs = 200 * [("Born in Oslo in 1990.", "1990 in Oslo geboren.")]
-    augmenter = Augmenter(DATA, {"a": "b"}, 0, WORDS["en"].knows_number)
+    augmenter = Augmenter(AB, [], 0, {"a": "b"}, 0, WORDS["en"].knows_number)
     examples = [example[:2] for example in augmenter.examples(pairs)]
     assert 40 < examples.count((f"Born in {A} in 1990.", f"1990 in {A} geboren.")) < 80
     assert all("1990" in source for source, _ in examples)

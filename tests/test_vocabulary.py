@@ -13,7 +13,7 @@ from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
 from transformer_cli.text.normalize import normalize
 from transformer_cli.text.placeholders import PLACEHOLDERS
-from transformer_cli.text.tokenizer import MAX_TOKENS, SentencePieceTokenizer
+from transformer_cli.text.tokenizer import MAX_TOKENS, SentencePieceTokenizer, first_tags
 from transformer_cli.text.vocabulary import (
     END,
     REVERSE,
@@ -73,7 +73,7 @@ def test_examples_stored_word_by_word_have_the_ids_of_whole_sentences(kind, tmp_
     parts = [*AWKWARD, *PLACEHOLDERS, *" ".join(SENTENCES[:3]).split(), *" " * 10]
     texts = [normalize("".join(draw.choices(parts, k=draw.randrange(12)))) for _ in range(1000)]
     forward = Direction("en", "de")
-    tokenizer = SentencePieceTokenizer(vocabulary, vocabulary, [forward, forward.reversed()])
+    tokenizer = SentencePieceTokenizer(vocabulary, vocabulary, first_tags(forward))
     directions = [forward] * 250 + [forward.reversed()] * 250
     too_long = Example("Bier " * MAX_TOKENS + "Bier", "Bier", forward)
     examples = [too_long, *map(Example, texts[::2], texts[1::2], directions)]

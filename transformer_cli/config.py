@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -16,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from transformer_cli.text.direction import Direction
+from transformer_cli.text.direction import Direction, languages_of
 
 _BILINGUAL_SUFFIXES = {".po", ".xlf", ".xliff", ".sdlxliff", ".mqxliff", ".mxliff", ".tmx"}
 _TABLE_SUFFIXES = {".tsv", ".csv", ".json", ".jsonl", ".parquet", ".xlsx"}
@@ -99,6 +100,8 @@ class Corpus(Section):
     columns: Annotated[list[str], Field(min_length=2, max_length=2)] | None = Field(default=None)
     encoding: str | None = None
     weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    source: Language | None = None  # by default those of `data`
+    target: Language | None = None
 
     @property
     def name(self) -> str:
@@ -116,24 +119,102 @@ class Corpus(Section):
 Corpora = Annotated[list[Corpus], BeforeValidator(_as_corpora)]
 
 
+def _as_texts(value: Any) -> Any:
+    """Each file stands alone."""
+    if not isinstance(entries := _as_list(value), list):
+        return value
+    return [{"files": entry} if isinstance(entry, str | PurePath) else entry for entry in entries]
+
+
+def _plain_text(text: Corpus) -> Corpus:
+    if len(text.files) != 1 or format_suffix(text.files[0]) in SELF_CONTAINED_SUFFIXES:
+        raise ValueError(f"{text.name} is not one file of plain text; save the sentences as lines")
+    return text
+
+
+Texts = Annotated[
+    list[Annotated[Corpus, AfterValidator(_plain_text)]],
+    BeforeValidator(_as_texts),
+    Field(min_length=1),
+]
+
+
 class DataConfig(Section):
     source: Language
     target: Language
     both_directions: bool = False
     source_noise: Share = 0.0
-    train: Annotated[Corpora, Field(min_length=1)]
+    train: Corpora = []
     valid: Corpora = []
     test: Corpora = []
+    mono: dict[Language, Texts] = {}
+
+    @property
+    def language_pairs(self) -> list[Direction]:
+        """As the training corpora have them."""
+        own = dict.fromkeys(map(self.direction_of, self.train))
+        return list(own) or [Direction(self.source, self.target)]
 
     @property
     def directions(self) -> list[Direction]:
-        forward = Direction(self.source, self.target)
-        return [forward, forward.reversed()] if self.both_directions else [forward]
+        """Those that the model will offer."""
+        pairs = self.language_pairs
+        backward = [pair.reversed() for pair in pairs if self.both_directions]
+        return list(dict.fromkeys(pairs + backward))
+
+    @property
+    def back_translations(self) -> list[Direction]:
+        """The directions in which the model translates monolingual text for itself."""
+        offered = self.directions
+        helping = [d.reversed() for d in offered if d.target in self.mono]
+        # Text in the source language improves a reverse direction that is needed anyway.
+        return list(
+            dict.fromkeys(helping + [d.reversed() for d in helping if d.target in self.mono])
+        )
+
+    def direction_of(self, corpus: Corpus) -> Direction:
+        return Direction(corpus.source or self.source, corpus.target or self.target)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _languages_spelt_alike(cls, data: Any) -> Any:
+        """The first spelling of each counts, and the first corpus may stand in for `data`."""
+        if not isinstance(data, dict):
+            return data
+        spellings: dict[str, str] = {}
+
+        def spelt(name: Any) -> Any:
+            return spellings.setdefault(name.lower(), name) if isinstance(name, str) else name
+
+        def languages(section: Any) -> dict[str, Any]:
+            given = section if isinstance(section, dict) else {}
+            return {key: spelt(given[key]) for key in ("source", "target") if given.get(key)}
+
+        data = data | languages(data)
+        for split in "train", "valid", "test":
+            if isinstance(entries := _as_list(data.get(split)), list) and not holds_pairs(entries):
+                data[split] = [e | languages(e) if isinstance(e, dict) else e for e in entries]
+        if isinstance(mono := data.get("mono"), dict):
+            data["mono"] = {spelt(language): texts for language, texts in mono.items()}
+        train = data.get("train")
+        return languages(train[0] if train and isinstance(train, list) else None) | data
 
     @model_validator(mode="after")
-    def _two_languages(self) -> Self:
-        if self.source.lower() == self.target.lower():
-            raise ValueError(f"source and target are both '{self.source}'; give each its own name")
+    def _languages_fit(self) -> Self:
+        if not (self.train or self.mono):
+            raise ValueError("'data.train' is missing or empty; name a corpus there")
+        pairs = self.language_pairs
+        for source, target in pairs:
+            if source == target:
+                raise ValueError(f"source and target are both '{source}'; give each its own name")
+        for corpus in self.valid + self.test:
+            if {own := self.direction_of(corpus), own.reversed()}.isdisjoint(pairs):
+                raise ValueError(
+                    f"{corpus.name} is {own}, but no training corpus has those languages; "
+                    "give it its own source and target"
+                )
+        for language in self.mono.keys() - (known := languages_of(pairs)):
+            raise ValueError(f"mono has '{language}', but the languages are {', '.join(known)}")
         return self
 
 
@@ -174,6 +255,7 @@ class ModelChanges(ModelConfig):
 
 class TrainingConfig(Section):
     init: File | None = None
+    teacher: File | None = None
     retention: Share | None = None
     lora_rank: Annotated[int, Field(ge=0, le=1024)] | None = None
     max_steps: PositiveInt | None = None
@@ -184,6 +266,7 @@ class TrainingConfig(Section):
     learning_rate: PositiveFloat | None = None
     weight_decay: NonNegativeFloat = 0.1
     label_smoothing: Share = 0.1
+    subword_dropout: Share = 0.0
     validate_every: PositiveInt | None = None
     patience: PositiveInt = 5
     checkpoint_every: PositiveInt | None = None
@@ -211,6 +294,23 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _both_directions_share_a_vocabulary(self) -> Self:
-        if self.data.both_directions and not self.vocab.shared:
-            raise ValueError("data.both_directions needs vocab.shared: true")
+        if (self.data.both_directions or self.data.back_translations) and not self.vocab.shared:
+            key = "both_directions" if self.data.both_directions else "mono"
+            raise ValueError(f"data.{key} needs vocab.shared: true")
+        return self
+
+    @model_validator(mode="after")
+    def _monolingual_text_has_a_translator(self) -> Self:
+        data, used = self.data, {direction.source for direction in self.data.back_translations}
+        if self.training.teacher:
+            used |= {pair.source for pair in data.language_pairs}
+        for language in data.mono.keys() - used:
+            raise ValueError(
+                f"mono has text in {language}, a source language; give a --teacher to translate "
+                "it, or text in the target language instead"
+            )
+        if not (data.train or (self.training.teacher and data.source in data.mono)):
+            raise ValueError(
+                f"mono alone trains nothing; add a corpus, or a --teacher and text in {data.source}"
+            )
         return self

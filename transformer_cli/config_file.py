@@ -38,7 +38,7 @@ _SECTIONS: dict[str, type[Section]] = {
     "model": ModelConfig,
     "training": TrainingConfig,
 }
-_PATH_KEYS = {"data": ["train", "valid", "test"], "training": ["init"]}
+_PATH_KEYS = {"data": ["train", "valid", "test", "mono"], "training": ["init", "teacher"]}
 
 
 class Override(NamedTuple):
@@ -183,6 +183,8 @@ def _anchored(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     for section, keys in _PATH_KEYS.items():
         if isinstance(values := settings.get(section), dict):
             paths = {key: anchor(values[key]) for key in keys if key in values}
+            if isinstance(mono := paths.get("mono"), dict):
+                paths["mono"] = {language: anchor(files) for language, files in mono.items()}
             settings = settings | {section: values | paths}
     return settings
 

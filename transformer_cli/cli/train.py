@@ -50,6 +50,14 @@ def train(
             "--init MODEL", "Fine-tune this model: a folder, or hf:NAME on the Hugging Face hub."
         ),
     ] = None,
+    mono: Annotated[
+        list[str] | None,
+        option("--mono LANG=FILE", "Learn from plain text in one language too; may be repeated."),
+    ] = None,
+    teacher: Annotated[
+        str | None,
+        option("--teacher MODEL", "Learn from this model's translations of the sources."),
+    ] = None,
     out: Annotated[
         Path | None, option("--out DIR", "The run folder. Default: runs/<config or corpus name>.")
     ] = None,
@@ -64,12 +72,12 @@ def train(
     TMX, zip and more), by path or URL. The model and its settings are chosen for you.
     """
     started = time.monotonic()
-    if bool(files) == bool(config):
+    if (files and config) or not (files or config or mono):
         raise UserError(
             "give a corpus or a config, as in `transformer train a.en a.de --from en --to de` "
             "or `transformer train --config toy`"
         )
-    if files and not (source and target):
+    if not config and not (source and target):
         raise UserError("name the corpus's languages, as in --from en --to de")
     if config and (columns or encoding):
         raise UserError(
@@ -94,8 +102,10 @@ def train(
         Override("--test", "data.test", corpora(test)),
         Override("--minutes", "training.max_minutes", minutes),
         Override("--init", "training.init", init),
+        Override("--mono", "data.mono", _by_language(mono, encoding) if mono else None),
+        Override("--teacher", "training.teacher", teacher),
     ]
-    request = config or {"data": {"train": corpora(files)}}
+    request = config or {"data": {"train": corpora(files) or []}}
     overrides = [*(flag for flag in flags if flag.value is not None), *(settings or ())]
     if (parent := load_config(request, overrides).training.init) and not is_own_model(parent):
         limit_kernel_caches()
@@ -113,6 +123,16 @@ def train(
         bar.close()
     folder = shlex.quote(run.as_posix())
     log.info(f'Translate with:\n  transformer translate --model {folder} "Your text."')
+
+
+def _by_language(texts: list[str], encoding: str | None) -> dict[str, list[dict[str, Any]]]:
+    found: dict[str, list[dict[str, Any]]] = {}
+    for text in texts:
+        language, _, file = text.partition("=")
+        if not (language and file):
+            raise UserError(f"--mono {text}: name the language too, as in --mono de=text.txt")
+        found.setdefault(language.lower(), []).append({"files": file, "encoding": encoding})
+    return found
 
 
 class _Bar:

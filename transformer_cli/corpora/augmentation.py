@@ -3,12 +3,11 @@
 import random
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import NamedTuple
 
 import regex
 
-from transformer_cli.config import DataConfig
 from transformer_cli.corpora.alignment import words
 from transformer_cli.corpora.masking import mask_pair
 from transformer_cli.text.direction import Direction
@@ -42,24 +41,27 @@ class Example(NamedTuple):
 class Augmenter:
     def __init__(
         self,
-        config: DataConfig,
+        forward: Direction,
+        trained: Container[Direction],
+        source_noise: float,
         lexicon: dict[str, str],
         seed: int,
         knows_number: Callable[[str], bool] = lambda _: False,
     ) -> None:
-        self._knows_number, self._forward = knows_number, config.directions[0]
-        self._config = config
+        """The pairs come `forward`. They serve the reverse direction too, if that is `trained`."""
+        self._forward, self._is_two_way = forward, forward.reversed() in trained
+        self._source_noise, self._knows_number = source_noise, knows_number
         self._lexicon = lexicon
         self._random = random.Random(seed)
 
     def examples(self, pairs: Iterable[Pair]) -> Iterator[Example]:
-        as_source = self._maybe_typed if self._config.source_noise else as_input
-        forward, *backward = self._config.directions
+        as_source = self._maybe_typed if self._source_noise else as_input
+        forward, backward = self._forward, self._forward.reversed()
         for pair in pairs:
             for source, target in self._augmented(pair):
                 yield Example(as_source(source), target, forward)
-                if backward:
-                    yield Example(as_source(target), source, *backward)
+                if self._is_two_way:
+                    yield Example(as_source(target), source, backward)
 
     def _augmented(self, pair: Pair) -> list[Pair]:
         """The pair itself and, now and then, a second one made from it."""
@@ -118,7 +120,7 @@ class Augmenter:
     def _maybe_typed(self, sentence: str) -> str:
         """The sentence as people type it in a hurry, for a share of the sources."""
         sentence = as_input(sentence)
-        if self._random.random() >= self._config.source_noise:
+        if self._random.random() >= self._source_noise:
             return sentence
         typed = sentence
         if self._random.random() < 0.8:

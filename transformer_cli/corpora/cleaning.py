@@ -1,6 +1,6 @@
 """Drop the pairs that would harm training, and keep count."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 
 from transformer_cli.corpora.language_filter import wrong_languages
@@ -39,18 +39,34 @@ class Summary:
         return f"{kept}; dropped {', '.join(reasons)}." if reasons else f"{kept}."
 
 
-class Cleaner:
-    """Filters one or more training corpora.
+class Fingerprints:
+    """Remembers what it has seen in 32 bytes each."""
 
-    `held_out` are the validation and test pairs. `order` is that of a model to start from;
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+
+    def add(self, item: Hashable) -> bool:
+        """Returns whether it is new."""
+        before = len(self._seen)
+        self._seen.add(hash(item) & _FINGERPRINT_MASK)
+        return len(self._seen) > before
+
+
+class Cleaner:
+    """Filters the training corpora of one language pair.
+
+    `held_out` are the validation and test sentences. `order` is that of a model to start from;
     without one, the first corpus sets it.
     """
 
-    def __init__(self, held_out: Iterable[Pair] = (), order: SideOrder | None = None) -> None:
-        self.summary = Summary()
-        self._held_out = {sentence for pair in held_out for sentence in pair}
-        self._order = order
-        self._seen: set[int] = set()
+    def __init__(
+        self,
+        held_out: Set[str] = frozenset(),
+        order: SideOrder | None = None,
+        summary: Summary | None = None,
+    ) -> None:
+        self.summary = summary or Summary()
+        self._held_out, self._order, self._seen = held_out, order, Fingerprints()
 
     def keep(self, pairs: Iterable[Pair], name: str = "the corpus") -> Iterator[Pair]:
         for index, block in enumerate(self._blocks(pairs)):
@@ -95,11 +111,7 @@ class Cleaner:
     def _repetition(self, pair: Pair) -> str | None:
         if not self._held_out.isdisjoint(pair):
             return "held_out"
-        fingerprint = hash(pair) & _FINGERPRINT_MASK
-        if fingerprint in self._seen:
-            return "duplicate"
-        self._seen.add(fingerprint)
-        return None
+        return None if self._seen.add(pair) else "duplicate"
 
 
 def length_fault(pair: Pair) -> str | None:

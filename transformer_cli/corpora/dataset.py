@@ -32,9 +32,11 @@ class CorpusRecord(BaseModel):
     stride: int  # one pair in this many was encoded
     cleaning: dict[str, Any]
     sizes: list[int]  # examples from each corpus
+    weights: list[float] = []  # how often an epoch holds each; if none, as the plan says
     replayed: Part = 0, 0.0  # a parent's examples, which follow those
     source_tokens: int  # in one epoch
     target_tokens: int
+    mono_tokens: int = 0  # of the targets that back-translation will add
 
     @classmethod
     def read(cls, run: RunFolder) -> Self:
@@ -44,8 +46,12 @@ class CorpusRecord(BaseModel):
 
 def append_examples(run: RunFolder, examples: Iterable[Example], tokenizer: Tokenizer) -> int:
     """Returns the number that were stored."""
-    batches = (_encoded(some, tokenizer) for some in _in_batches(examples))
-    return append_encoded(run, chain.from_iterable(batches), tokenizer)
+    return append_encoded(run, encoded(examples, tokenizer), tokenizer)
+
+
+def encoded(examples: Iterable[Example], tokenizer: Tokenizer) -> Iterator[Encoded]:
+    """All but those that are too long."""
+    return chain.from_iterable(_encoded(some, tokenizer) for some in _in_batches(examples))
 
 
 def append_encoded(run: RunFolder, examples: Iterable[Encoded], tokenizer: Tokenizer) -> int:
@@ -57,9 +63,9 @@ def append_encoded(run: RunFolder, examples: Iterable[Encoded], tokenizer: Token
         run.lengths_file.open("ab") as lengths,
     ):
         for some in _in_batches(examples):
-            sides = list(chain.from_iterable(some))
-            ids.write(np.fromiter(chain.from_iterable(sides), id_type).tobytes())
-            lengths.write(np.fromiter(map(len, sides), "<u2").tobytes())
+            packed = Examples.of(some, tokenizer.specials)
+            ids.write(packed.tokens.astype(id_type).tobytes())
+            lengths.write(packed.lengths.astype("<u2").tobytes())
             n_stored += len(some)
     return n_stored
 
@@ -90,6 +96,12 @@ class Examples:
         self.lengths = lengths  # a row an example: of its source, of its target
         sizes = lengths.sum(1, dtype=np.int64)
         self.starts = sizes.cumsum() - sizes
+
+    @staticmethod
+    def of(examples: Iterable[Encoded], specials: SpecialTokens) -> "Examples":
+        sides = list(chain.from_iterable(examples))
+        lengths = np.fromiter(map(len, sides), np.int32).reshape(-1, 2)
+        return Examples(np.fromiter(chain.from_iterable(sides), np.int32), lengths, specials)
 
     def __len__(self) -> int:
         return len(self.lengths)

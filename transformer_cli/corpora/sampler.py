@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from transformer_cli.corpora.dataset import Examples, Indices
+from transformer_cli.corpora.subword_sampling import SubwordSampler
 
 # Attention pads, so a batch holds sentences of similar length; but not of one length, since a step
 # learns more from variety.
@@ -23,6 +24,11 @@ def divide(examples: Indices, sizes: Indices, n_parts: int) -> list[Indices]:
     totals = sizes.cumsum(dtype=np.int64)
     cuts = np.searchsorted(totals, np.arange(1, n_parts) * totals[-1] / n_parts)
     return [part for part in np.split(examples, cuts) if len(part)]
+
+
+def upsampling(size: float, largest: float) -> float:
+    """How often an epoch repeats a small part: its share goes by the square root of its size."""
+    return math.sqrt(max(1.0, largest / max(1, size)))
 
 
 class Place(NamedTuple):
@@ -44,13 +50,19 @@ class Sampler:
     batch_tokens: int
     seed: int
     is_padded: bool = False  # the model pads throughout, so that variety costs far more
+    subwords: SubwordSampler | None = None
 
     def batches_from(self, place: Place) -> Iterator[tuple[Examples, Place]]:
         """Batches without end, each with the place after it."""
         for epoch in count(place.epoch):
             batches = self._epoch(np.random.default_rng([self.seed, epoch]))
-            for i in range(place.batch if epoch == place.epoch else 0, len(batches)):
-                yield self.dataset.take(batches[i]), Place(epoch, i + 1, len(batches))
+            # The place is kept as a share, since back-translation changes an epoch's size.
+            first = place.batch * len(batches) // place.n_batches if epoch == place.epoch else 0
+            for i in range(first, len(batches)):
+                batch = self.dataset.take(batches[i])
+                if self.subwords:
+                    batch = self.subwords(batch, np.random.default_rng([self.seed, epoch, i + 1]))
+                yield batch, Place(epoch, i + 1, len(batches))
 
     def _epoch(self, random: np.random.Generator) -> list[Indices]:
         drawn, start = [], 0

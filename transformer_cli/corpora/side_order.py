@@ -10,8 +10,6 @@ from transformer_cli.text.language_names import fold, language_code
 from transformer_cli.text.normalize import Pair
 
 _PAIRS_TO_LEARN, _PAIRS_TO_TELL = 1000, 200
-# In nats. Between two spellings of one language the odds stay below these, as they should.
-_LEAST_ODDS, _LEAST_ODDS_A_CHARACTER = 10, 0.1
 
 
 @dataclass(frozen=True)
@@ -42,14 +40,10 @@ class SideOrder:
     def is_reversed_in(self, pairs: Sequence[Pair]) -> bool:
         """Whether each side clearly looks like the other's language."""
         sources, targets = _sample(pairs, _PAIRS_TO_TELL)
-        return self._looks_like(sources, self.target, self.source) and self._looks_like(
+        is_clearly = self.identifier.is_clearly
+        return is_clearly(sources, self.target, self.source) and is_clearly(
             targets, self.source, self.target
         )
-
-    def _looks_like(self, text: str, language: str, rather_than: str) -> bool:
-        scores = self.identifier.scores(text)
-        least = max(_LEAST_ODDS, _LEAST_ODDS_A_CHARACTER * len(text))
-        return scores[language] - scores[rather_than] > least
 
 
 def _sample(pairs: Sequence[Pair], size: int) -> Pair:

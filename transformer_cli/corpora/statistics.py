@@ -9,8 +9,8 @@ from itertools import chain
 import numpy as np
 import regex
 
-from transformer_cli.config import DataConfig
 from transformer_cli.corpora.augmentation import without_accents
+from transformer_cli.text.direction import Direction, PairSets, languages_of, oriented, sentences_in
 from transformer_cli.text.normalize import TYPOGRAPHIC, Pair, as_input
 from transformer_cli.text.word_statistics import WORD, Context, WordStatistics
 
@@ -28,14 +28,18 @@ _PRIOR_STRENGTH = 1.0
 _FEW_PAIRS, _NOTHING_IS_A_NAME = 50, {"any": -10.0}
 
 
-def count_words(pairs: Sequence[Pair], data: DataConfig) -> dict[str, WordStatistics]:
+def count_words(
+    sets: PairSets, directions: Sequence[Direction], typed_carelessly: bool = False
+) -> dict[str, WordStatistics]:
     """By language. Of one that the model only writes, the quotation marks are enough."""
-    targets = "\n".join(target for _, target in pairs)
-    words = {data.target: WordStatistics([], [], {}, _usual_quotes(targets))}
-    for direction, sides in zip(
-        data.directions, (pairs, (pair[::-1] for pair in pairs)), strict=False
-    ):
-        words[direction.source] = _of_first_side(list(sides), data.source_noise > 0)
+    words = {}
+    for language in languages_of(directions):
+        reading = (d for d in directions if d.source == language)
+        if pairs := [pair for direction in reading for pair in oriented(sets, direction)]:
+            words[language] = _of_first_side(pairs, typed_carelessly)
+        else:
+            text = "\n".join(sentences_in(sets, language))
+            words[language] = WordStatistics([], [], {}, _usual_quotes(text))
     return words
 
 

@@ -131,7 +131,7 @@ def _script(model: NativeFolder) -> str:
     return _SCRIPT.format(
         imports="import re\nimport unicodedata\n\n" if words else "",
         target=languages.directions[0].target,
-        ends={d.target: tokenizer.source_pieces[end] for d, end in tokenizer.source_ends.items()},
+        ends={to: tokenizer.source_pieces[tokenizer.tags[to]] for _, to in languages.directions},
         split=_SPLIT if words else "",
         ratio=round(2 * max(languages.length_ratios.values()), 2),
         max_tokens=MAX_TOKENS,

@@ -69,6 +69,10 @@ def _trained_on(run: RunFolder, pairs: Sequence[Pair], direction: Direction) -> 
     tested = list(zip(*spelt(map(_end_to_end, encoded)), strict=True))
     keys = [{source, target, _unshared(source, target)} for source, target in tested]
     wanted, found = set().union(*keys), set()
+    if mono := (run.mono.read() or {}).get(direction.target):
+        found |= wanted.intersection(
+            _spelt(spellings[1], *_end_to_end(tokenizer.encode_targets(mono, direction)))
+        )
     for start in range(0, len(dataset.lengths), _EXAMPLES_AT_ONCE):
         examples = np.arange(start, min(start + _EXAMPLES_AT_ONCE, len(dataset.lengths)))
         sources, targets = spelt(dataset.side(examples, side) for side in (0, 1))

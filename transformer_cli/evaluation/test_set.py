@@ -11,7 +11,7 @@ from transformer_cli.errors import InputError
 from transformer_cli.storage.model_folder import ModelFolder
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.storage.streams import open_input, read_lines
-from transformer_cli.text.direction import Direction
+from transformer_cli.text.direction import Direction, oriented
 from transformer_cli.text.normalize import Pair, normalize
 
 _PAIRS_TO_TELL_LANGUAGE = 100
@@ -52,15 +52,22 @@ def _stored(model: ModelFolder, direction: Direction) -> list[Pair]:
     run = RunFolder(model.home)
     if not run.exists():
         raise InputError(f"{model} is a model without a run's test set; name a corpus to score")
-    test = run.test.read()
-    log.info(f"Scoring the {'test' if test else 'validation'} set of {run}.")
-    pairs = test or run.valid.read()
-    return pairs if direction == model.languages.directions[0] else [(b, a) for a, b in pairs]
+    first = model.languages.directions[0]
+    for name, stored in (
+        ("test", run.test),
+        ("validation", run.valid),
+        ("parent's", run.parent_valid),
+    ):
+        if pairs := oriented(stored.by_direction(first), direction):
+            log.info(f"Scoring the {name} set of {run}.")
+            return pairs
+    raise InputError(f"{run} has no held-out pairs for {direction}; name a corpus to score")
 
 
 def _oriented(corpus: Corpus, direction: Direction, model: ModelFolder) -> Iterator[Pair]:
     """Against the order of the model's own corpus, either order of the sides is understood."""
-    is_backwards = direction.reversed() == model.languages.directions[0]
+    offered = model.languages.directions
+    is_backwards = direction.reversed() in offered[: offered.index(direction)]
     try:
         pairs = _read(corpus, direction)
     except InputError:

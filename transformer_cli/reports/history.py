@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -66,17 +67,19 @@ def read_histories(folders: list[Path]) -> list[History]:
 
 
 def _read(run: RunFolder, name: str, config: Config, settings: dict[str, Any]) -> History:
-    model, valid = run.model, run.valid.read()
-    scored, _ = thinned(valid, model.tokenizer, model.languages.directions)
+    model, directions = run.model, run.model.languages.directions
+    valid = run.valid.by_direction(directions[0])
+    each_way, _ = thinned(valid, model.tokenizer, directions)
+    scored = {d: each_way[d] for d in config.data.language_pairs if d in each_way}
     return History(
         name,
         config,
         settings,
         vocabulary=tuple(model.tokenizer.target_pieces),
         corpus=run.corpus.read() or {},
-        valid=tuple(valid),
-        scored=tuple(scored),
-        n_trained_on=len(find_overlap(run.path, scored, config.data.directions[0]).rows),
+        valid=tuple(chain(*valid.values())),
+        scored=tuple(chain(*scored.values())),
+        n_trained_on=sum(len(find_overlap(run.path, p, d).rows) for d, p in scored.items()),
         metrics=run.metrics.read(),
         outcome=run.outcome.read(),
     )

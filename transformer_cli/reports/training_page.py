@@ -111,7 +111,8 @@ def _validation_set(run: History) -> str:
     ]
     origin = f" from {', '.join(files)}" if files else "" if data.valid else " held out"
     arrow = "↔" if data.both_directions else "→"
-    return f"{len(run.valid):,} pairs{origin}, {data.source} {arrow} {data.target}"
+    pairs = ", ".join(f"{source} {arrow} {target}" for source, target in data.language_pairs)
+    return f"{len(run.valid):,} pairs{origin}, {pairs}"
 
 
 def _cautions(group: list[History]) -> Iterator[str]:

@@ -29,7 +29,7 @@ def _parse(line: bytes) -> dict[str, Any] | None:
         ]
     except (ValueError, TypeError):
         return None
-    numbers = [value for key, value in record.items() if key != "samples"]
+    numbers = [value for key, value in record.items() if key not in ("samples", "directions")]
     is_sound = (
         record.keys() >= (_OF_A_VALIDATION if "chrf" in record else _OF_A_STEP)
         and all(isinstance(number, int | float) for number in numbers)

@@ -15,7 +15,7 @@ from transformer_cli.storage.stored_file import (
     writing,
 )
 from transformer_cli.text.languages import Languages
-from transformer_cli.text.tokenizer import SentencePieceTokenizer
+from transformer_cli.text.tokenizer import SentencePieceTokenizer, first_tags
 from transformer_cli.text.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -46,8 +46,9 @@ class NativeFolder(ModelFolder):
         vocabularies = tokenizer.source.serialized, tokenizer.target.serialized
         for file, content in zip(self.vocabulary_files, vocabularies, strict=True):
             write_bytes(file, content)
+        sections = architecture.model_dump(), vocab.model_dump()
         Record(self.description_file).write(
-            self._describe(architecture.model_dump(), vocab.model_dump(), languages, source_noise)
+            self._describe(*sections, languages, source_noise, tags=tokenizer.tags)
         )
 
     def copy_to(self, folder: Path) -> "NativeFolder":
@@ -66,7 +67,8 @@ class NativeFolder(ModelFolder):
         for file, serialized in zip(self.vocabulary_files, sides, strict=False):
             with reading(file):
                 vocabularies.append(Vocabulary(serialized))
-        return SentencePieceTokenizer(vocabularies[0], vocabularies[-1], self.languages.directions)
+        tags = self.description.get("tags") or first_tags(self.languages.directions[0])
+        return SentencePieceTokenizer(vocabularies[0], vocabularies[-1], tags)
 
     def read_model(self) -> "Transformer":
         import torch
@@ -90,6 +92,7 @@ class NativeFolder(ModelFolder):
         vocab: dict[str, Any],
         languages: Languages,
         source_noise: float,
+        **more: Any,
     ) -> dict[str, Any]:
         return self._sealed(
             architecture=architecture,
@@ -97,4 +100,5 @@ class NativeFolder(ModelFolder):
             crc32=list(map(crc32_of, self.vocabulary_files)),
             languages=languages.to_json(),
             source_noise=source_noise,
+            **more,
         )

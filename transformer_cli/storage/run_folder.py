@@ -40,6 +40,8 @@ class RunFolder:
         self.valid, self.test = Pairs(path / "valid.jsonl"), Pairs(path / "test.jsonl")
         self.parent_valid = Pairs(path / "parent-valid.jsonl")
         self.tokens_file, self.lengths_file = path / "train.tokens", path / "train.lengths"
+        self.mono = Record(path / "mono.json")  # sentences to back-translate, by language
+        self.synthetic_file = path / "synthetic.safetensors"  # the examples that came of them
         self.metrics = MetricsLog(path / "metrics.jsonl")
         self.start_file = path / "start.safetensors"  # the pretrained weights, until it finishes
         self.checkpoints = Checkpoints(path)
@@ -54,6 +56,13 @@ class RunFolder:
         if self.version() == 1:
             return Version1Model(self.path)
         return _open(self.path / MODEL, home=self.path)
+
+    def teacher_file(self, key: int) -> Path:
+        return self.path / f"teacher-{key:08x}.jsonl"
+
+    @property
+    def teacher_files(self) -> list[Path]:
+        return sorted(self.path.glob(f"teacher-{'[0-9a-f]' * 8}.jsonl"))
 
     def version(self) -> int | None:
         content = self.config_file.read_bytes() if self.config_file.is_file() else b""

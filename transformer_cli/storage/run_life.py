@@ -20,7 +20,7 @@ _STAGING = ".preparing"
 _LOCK = ".lock"
 # What a killed process leaves half written. The second form is safetensors' own.
 _UNFINISHED = re.compile(
-    r"\.(model|checkpoint-\d+|ctranslate2-[\w-]+|metrics|outcome)(\.\w+)?\.\d+\.tmp|\.tmp\w{6}"
+    r"\.(model|checkpoint-\d+|ctranslate2-[\w-]+|metrics|outcome|synthetic|teacher-\w+)(\.\w+)?\.\d+\.tmp|\.tmp\w{6}"
 )
 
 
@@ -95,12 +95,12 @@ def migrate(run: RunFolder, keep_model: bool = True) -> None:
 
 def finish(run: RunFolder, outcome: dict[str, Any]) -> None:
     run.outcome.write(outcome)
-    _remove([*run.checkpoints.files, run.start_file])
+    _remove([*run.checkpoints.files, run.start_file, run.synthetic_file])
 
 
 def files(run: RunFolder) -> list[Path]:
     """What the run has written, or will."""
-    return [*_planned(run), *_prepared(run), *_trained(run), run.path / _LOCK]
+    return [*_planned(run), *_prepared(run), *_trained(run), *run.teacher_files, run.path / _LOCK]
 
 
 def _planned(run: RunFolder) -> list[Path]:
@@ -116,12 +116,12 @@ def _planned(run: RunFolder) -> list[Path]:
 
 
 def _prepared(run: RunFolder) -> list[Path]:
-    sets = run.valid.path, run.test.path, run.parent_valid.path
+    sets = run.valid.path, run.test.path, run.parent_valid.path, run.mono.path
     return [run.corpus.path, *sets, run.tokens_file, run.lengths_file]
 
 
 def _trained(run: RunFolder) -> list[Path]:
-    records = [run.request.path, run.outcome.path, run.metrics.path]
+    records = [run.request.path, run.outcome.path, run.metrics.path, run.synthetic_file]
     return [*records, run.model.weights_file, *run.model.conversions(), *run.checkpoints.files]
 
 

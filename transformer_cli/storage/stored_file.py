@@ -10,6 +10,8 @@ from typing import Any
 
 from transformer_cli.errors import RunError
 from transformer_cli.storage.atomic import replacing
+from transformer_cli.text.direction import Direction, PairSets
+from transformer_cli.text.normalize import Pair
 
 FORMAT_VERSION = 2
 
@@ -74,9 +76,9 @@ class Records:
     def write(self, records: Iterable[dict[str, Any]]) -> None:
         write_bytes(self.path, b"".join(map(_line, records)))
 
-    def append(self, record: dict[str, Any]) -> None:
+    def append(self, *records: dict[str, Any]) -> None:
         with writing(self.path.parent), self.path.open("ab") as file:
-            file.write(_line(record))
+            file.write(b"".join(map(_line, records)))
 
     def _lines(self) -> list[bytes]:
         content = self.path.read_bytes() if self.path.exists() else b""
@@ -100,14 +102,27 @@ class Record:
 
 @dataclass(frozen=True)
 class Pairs:
+    """Sentence pairs. One that does not name its languages has those of the model's own corpus."""
+
     path: Path
 
-    def read(self) -> list[tuple[str, str]]:
-        with reading(self.path):
-            return [(pair["source"], pair["target"]) for pair in Records(self.path).read()]
+    def read(self) -> list[Pair]:
+        return [pair for pairs in self.by_direction(Direction("", "")).values() for pair in pairs]
 
-    def write(self, pairs: Iterable[tuple[str, str]]) -> None:
-        Records(self.path).write({"source": source, "target": target} for source, target in pairs)
+    def by_direction(self, default: Direction) -> PairSets:
+        sets: PairSets = {}
+        with reading(self.path):
+            for record in Records(self.path).read():
+                direction = Direction(*record.get("languages", default))
+                sets.setdefault(direction, []).append((record["source"], record["target"]))
+        return sets
+
+    def write(self, sets: PairSets) -> None:
+        Records(self.path).write(
+            {"source": source, "target": target, "languages": direction}
+            for direction, pairs in sets.items()
+            for source, target in pairs
+        )
 
 
 def _line(record: dict[str, Any]) -> bytes:

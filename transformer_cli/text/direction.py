@@ -1,10 +1,11 @@
 """A direction: the language translated from, and the language translated into."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from transformer_cli.errors import UserError
 from transformer_cli.text.language_names import LanguageNames
+from transformer_cli.text.normalize import Pair
 
 
 class Direction(NamedTuple):
@@ -16,6 +17,22 @@ class Direction(NamedTuple):
 
     def reversed(self) -> "Direction":
         return Direction(self.target, self.source)
+
+
+PairSets = dict[Direction, list[Pair]]  # by the order of the pairs' languages
+
+
+def oriented(sets: PairSets, direction: Direction) -> list[Pair]:
+    """All pairs in these two languages, with the source first."""
+    return sets.get(direction, []) + [(b, a) for a, b in sets.get(direction.reversed(), [])]
+
+
+def sentences_in(sets: PairSets, language: str) -> list[str]:
+    return [pair[d.index(language)] for d in sets if language in d for pair in sets[d]]
+
+
+def languages_of(directions: Iterable[Direction]) -> list[str]:
+    return list(dict.fromkeys(language for direction in directions for language in direction))
 
 
 def matching(offered: Sequence[Direction], source: str | None, to: str | None) -> list[Direction]:

@@ -10,6 +10,8 @@ from typing import Self
 from transformer_cli.text.normalize import normalize
 
 _N_FEATURES = 4000
+# In nats. Between two spellings of one language the odds stay below these, as they should.
+_LEAST_ODDS, _LEAST_ODDS_A_CHARACTER = 10, 0.1
 _NOT_LETTERS = re.compile(r"[^\w\n]|[\d_]")
 
 
@@ -41,6 +43,25 @@ class LanguageIdentifier:
             language: sum(odds.get(sequence, 0.0) for sequence in sequences)
             for language, odds in self.log_odds.items()
         }
+
+    def is_clearly(self, text: str, language: str, rather_than: str) -> bool:
+        scores = self.scores(text)
+        least = max(_LEAST_ODDS, _LEAST_ODDS_A_CHARACTER * len(text))
+        return scores[language] - scores[rather_than] > least
+
+    def extended(self, other: "LanguageIdentifier") -> "LanguageIdentifier":
+        """With the other's languages too, by way of one that both know."""
+        shared = next(language for language in self.log_odds if language in other.log_odds)
+        ours, theirs = self.log_odds[shared], other.log_odds[shared]
+        added = {
+            language: {
+                key: round(odds.get(key, 0) - theirs.get(key, 0) + ours.get(key, 0), 2)
+                for key in odds | theirs | ours
+            }
+            for language, odds in other.log_odds.items()
+            if language not in self.log_odds
+        }
+        return LanguageIdentifier(self.log_odds | added)
 
 
 def letters_only(text: str) -> str:

@@ -1,7 +1,7 @@
 """What a model knows of its languages besides its weights: directions, limits and statistics."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from transformer_cli.text.direction import Direction, matching
@@ -47,6 +47,14 @@ class Languages:
     def directions(self) -> list[Direction]:
         """The first is the one that the corpus was written in."""
         return list(self.length_ratios)
+
+    @property
+    def is_two_way(self) -> bool:
+        return self.directions[0].reversed() in self.length_ratios
+
+    def with_reverse_directions(self) -> Self:
+        reverse = {d.reversed(): 1 / ratio for d, ratio in self.length_ratios.items()}
+        return replace(self, length_ratios=reverse | self.length_ratios)
 
     def matching(self, source: str | None, to: str | None) -> list[Direction]:
         """The directions that fit the languages asked for. None leaves a side open."""

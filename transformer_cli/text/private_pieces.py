@@ -15,9 +15,7 @@ def without_private_pieces(vocabulary: Vocabulary, sentences: Iterable[str]) -> 
     """Less each piece of several characters that just one of these sentences has, in any case."""
     if vocabulary.whole_words:  # it could not spell the words that it lost
         return vocabulary
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
-
-    model, words = ModelProto.FromString(vocabulary.serialized), _Words(sentences)
+    model, words = vocabulary.as_message(), _Words(sentences)
     for i, entry in reversed(list(enumerate(model.pieces))):
         is_learnt = entry.type == entry.NORMAL and len(entry.piece.lstrip("▁")) > 1
         if is_learnt and words.one_sentence_has(entry.piece.casefold()):

@@ -1,7 +1,7 @@
 """Text to token ids and back. Only a tokenizer knows which ids are special, and where they go."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from transformer_cli.text import vocabulary
@@ -55,8 +55,13 @@ class Tokenizer(Protocol):
         """Whether a model without word statistics does better with it than with a placeholder."""
 
 
+def first_tags(direction: Direction) -> dict[str, int]:
+    """Every vocabulary has these two. Each further language needs an entry of its own."""
+    return {direction.target: vocabulary.END, direction.source: vocabulary.REVERSE}
+
+
 class SentencePieceTokenizer:
-    """Our own models' tokenizer. The token that ends a source also names its direction."""
+    """Our own models' tokenizer. A source ends in a tag, which names the language wanted."""
 
     max_tokens = MAX_TOKENS
     copies_words = False
@@ -66,13 +71,14 @@ class SentencePieceTokenizer:
         (vocabulary.PAD, vocabulary.UNKNOWN, vocabulary.START, vocabulary.REVERSE),
     )
 
-    def __init__(
-        self, source: Vocabulary, target: Vocabulary, directions: Sequence[Direction]
-    ) -> None:
+    def __init__(self, source: Vocabulary, target: Vocabulary, tags: Mapping[str, int]) -> None:
         """A shared vocabulary is given twice."""
         self.source, self.target = source, target
         self.source_pieces, self.target_pieces = source.pieces, target.pieces
-        self.source_ends = dict(zip(directions, (vocabulary.END, vocabulary.REVERSE), strict=False))
+        self.tags = dict(tags)
+        if source is target:
+            added = (tag for tag in tags.values() if tag > vocabulary.REVERSE)
+            self.specials = self.specials._replace(suppressed=(*self.specials.suppressed, *added))
 
     @property
     def sizes(self) -> tuple[int, int | None]:
@@ -80,8 +86,8 @@ class SentencePieceTokenizer:
         return len(self.source), None if self.source is self.target else len(self.target)
 
     def encode_sources(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
-        end = self.source_ends[direction]
-        return [[*self.source.encode(sentence), end] for sentence in sentences]
+        tag = self.tags[direction.target]
+        return [[*self.source.encode(sentence), tag] for sentence in sentences]
 
     def encode_targets(self, sentences: Iterable[str], direction: Direction) -> list[list[int]]:
         return [[*self.target.encode(sentence), vocabulary.END] for sentence in sentences]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import chain
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import regex
 import sentencepiece
@@ -70,6 +70,12 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.pieces)
+
+    def as_message(self) -> Any:
+        """SentencePiece's own description of it, to be changed and serialised again."""
+        from sentencepiece import sentencepiece_model_pb2
+
+        return sentencepiece_model_pb2.ModelProto.FromString(self.serialized)  # type: ignore[attr-defined]
 
     def encode(self, sentence: str) -> Iterable[int]:
         """A normalised sentence's ids. No token spans a space, so words can be looked up."""

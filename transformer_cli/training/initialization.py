@@ -16,6 +16,7 @@ from transformer_cli.corpora.dataset import Dataset, Indices, ranges
 from transformer_cli.device import using_threads
 from transformer_cli.model.layers import DecoderLayer
 from transformer_cli.model.transformer import Transformer
+from transformer_cli.text.vocabulary import REVERSE
 
 _MAX_COOCCURRENCES = 8_000_000  # of a source token and a target token
 _MAX_TOKENS = 4096  # a side; rarer ones keep their random embeddings
@@ -78,7 +79,7 @@ def _sample(dataset: Dataset) -> Indices:
     """Random examples in the forward direction, as many as are quick to count."""
     drawn = np.random.default_rng(0).permutation(len(dataset.lengths))[:200_000]
     ids, lengths = dataset.side(drawn, 0)
-    forward: Indices = drawn[ids[lengths.cumsum() - 1] == dataset.specials.end]
+    forward: Indices = drawn[ids[lengths.cumsum() - 1] != REVERSE]
     n_cooccurrences = dataset.lengths[forward].prod(1, dtype=np.int64).cumsum()
     return forward[: np.searchsorted(n_cooccurrences, _MAX_COOCCURRENCES) + 1]
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from transformer_cli.config import Config, TrainingConfig, file_name
 from transformer_cli.config_file import Override, load_config
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.corpora.sampler import Sampler
+from transformer_cli.corpora.subword_sampling import SubwordSampler
 from transformer_cli.device import CPU, choose_device, choose_dtype, describe, seed, training_flops
 from transformer_cli.engines.conversion_cache import converted
 from transformer_cli.engines.pytorch import TorchEngine
@@ -23,6 +25,7 @@ from transformer_cli.storage import run_life
 from transformer_cli.storage.native_folder import NativeFolder
 from transformer_cli.storage.pretrained.folder import PretrainedFolder, require_extra
 from transformer_cli.storage.run_folder import RUNS, RunFolder, find_model
+from transformer_cli.training.back_translation import BackTranslator
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.initialization import initialize_from_cooccurrences
 from transformer_cli.training.kernels.dropout import long_mask
@@ -33,6 +36,7 @@ from transformer_cli.training.retention import anchor_pull, rows_to_train
 from transformer_cli.training.self_test import settle_device
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator
+from transformer_cli.training.vocabularies import extend_weights
 from transformer_cli.translation.translator import Translator
 
 if TYPE_CHECKING:
@@ -86,7 +90,7 @@ def _apart_from_the_host() -> Iterator[None]:
 
 def _default_folder(source: str | Path | Mapping[str, Any], config: Config) -> Path:
     if isinstance(source, Mapping):
-        files = config.data.train[0].files
+        files = [*config.data.train, *chain(*config.data.mono.values())][0].files
         return RUNS / ((files and file_name(files[0]).split(".")[0]) or "corpus")
     path, beside = Path(source), RunFolder(Path(source).parent)
     return beside.path if path == beside.config_file and beside.exists() else RUNS / path.stem
@@ -134,17 +138,20 @@ def _build_loop(
         assert plan.model and isinstance(folder, NativeFolder), "the recipe sets it"
         model = new = Transformer(plan.model, *folder.tokenizer.sizes)
         if not checkpoint:
-            new.load_state_dict(ranks.on_leader(lambda: _initial_weights(new, plan, dataset)))
+            new.load_state_dict(
+                ranks.on_leader(lambda: _initial_weights(new, plan, folder, dataset))
+            )
     pull = 0.0 if corpus.replayed[0] or config.lora_rank else anchor_pull(config)
     trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks, pull)
     if config.retention and isinstance(model, Transformer):
         trainer.rows_to_train = rows_to_train(model, dataset, sum(corpus.sizes))
     if _is_long(config, corpus):
         trainer.compile()
-    parts = zip(corpus.sizes, (part.weight for part in plan.data.train), strict=True)
-    sampler = Sampler(
-        dataset, [*parts, corpus.replayed], config.batch_tokens, config.seed, is_pretrained
-    )
+    weights = corpus.weights or [part.weight for part in plan.data.train]
+    parts = [*zip(corpus.sizes, weights, strict=True), corpus.replayed]
+    subwords = SubwordSampler(tokenizer, config.subword_dropout) if config.subword_dropout else None
+    sampler = Sampler(dataset, parts, config.batch_tokens, config.seed, is_pretrained, subwords)
+    back_translator = BackTranslator(run, plan.data, config.seed) if corpus.mono_tokens else None
     engine = TorchEngine(model, tokenizer.specials, dtype)
     validator = Validator(run, Translator(engine, tokenizer, folder.languages, cut_loops=False))
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")
@@ -152,7 +159,7 @@ def _build_loop(
         f"Training on {describe(ranks.device, dtype)}"
         + (f", as {ranks.count} ranks." if ranks.count > 1 else ".")
     )
-    loop = Loop(run, config, trainer, sampler, validator, ranks, listeners)
+    loop = Loop(run, config, trainer, sampler, validator, ranks, listeners, back_translator)
     if checkpoint:
         loop.resume(*checkpoint)
     return loop
@@ -165,9 +172,13 @@ def _is_long(config: TrainingConfig, corpus: CorpusRecord) -> bool:
     return steps >= 10_000 and (config.max_minutes or math.inf) >= 10
 
 
-def _initial_weights(model: Transformer, plan: Config, dataset: Dataset) -> dict[str, torch.Tensor]:
+def _initial_weights(
+    model: Transformer, plan: Config, folder: NativeFolder, dataset: Dataset
+) -> dict[str, torch.Tensor]:
     if plan.training.init:
-        return find_model(plan.training.init).read_model().state_dict()
+        parent = find_model(plan.training.init)
+        assert isinstance(parent, NativeFolder), "as when the run began"
+        return extend_weights(parent, folder.tokenizer)
     initialize_from_cooccurrences(model, dataset, plan.vocab.shared)
     return model.state_dict()
 

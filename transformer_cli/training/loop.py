@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch import Tensor
@@ -17,14 +17,16 @@ from transformer_cli.config import TrainingConfig
 from transformer_cli.corpora.sampler import Place, Sampler
 from transformer_cli.errors import TransformerError
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.training.back_translation import BackTranslator
 from transformer_cli.training.distributed import Ranks
-from transformer_cli.training.schedule import early_decay_done, learning_rate_factor, share_done
+from transformer_cli.training.schedule import LAST_STAGE, Stage, early_decay_done, share_done
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator, is_better
 
 _CHECKPOINT_SECONDS = 60
 _MAX_SKIPPED_IN_A_ROW = 8
 _SECONDS_TO_FINISH, _WEIGHTS_A_SECOND = 1.5, 3e7  # saving, converting and leaving
+_SHARE_TO_BACK_TRANSLATE = 0.2  # at most, of the time that is left
 _METRICS_EVERY, _ALL_METRICS_UNTIL = 10, 50
 
 log = logging.getLogger(__name__)
@@ -59,6 +61,8 @@ class State:
     stalls: int = 0
     stalled_at: int | None = None  # the step at which patience ran out
     start: dict[str, float] | None = None  # the scores before the first step, in fine-tuning
+    stage: Stage = Stage()  # noqa: RUF009
+    is_between_stages: bool = False
 
 
 class Loop:
@@ -71,8 +75,10 @@ class Loop:
         validator: Validator,
         ranks: Ranks,
         listeners: Listeners,
+        back_translator: BackTranslator | None = None,
     ) -> None:
-        self.state = State()
+        self.state = State(stage=Stage.numbered(0) if back_translator else Stage())
+        self._back_translator = back_translator
         self._run, self._folder = run, run.model
         self._config = config
         self._trainer = trainer
@@ -86,7 +92,8 @@ class Loop:
 
     def resume(self, tensors: dict[str, Tensor], state: dict[str, Any]) -> None:
         self._trainer.load_state(tensors)
-        self.state = replace(State(**state), place=Place(*state["place"]))
+        saved = State(**state)
+        self.state = replace(saved, place=Place(*saved.place), stage=Stage(*saved.stage))
         log.info(f"Resuming at step {self.state.step}.")
 
     def run(self, started: float) -> None:
@@ -98,43 +105,75 @@ class Loop:
             vars(state).update(self._ranks.on_leader(self._validate))
             state.start = state.best
         self._end_preparation()
-        assert config.learning_rate and config.validate_every, "the recipe sets these"
         with _noting_signals() as signals:
-            for examples, place in self._sampler.batches_from(state.place):
-                halfway = self._done(state.step + 0.5, place.epochs - 0.5 / place.n_batches)
-                rate = config.learning_rate * learning_rate_factor(state.step, halfway)
-                rate *= 1 - early_decay_done(state.step + 0.5, state.stalled_at)
-                self._losses.append(self._trainer.learn(examples, state.step, rate))
-                state.step, state.place = state.step + 1, place
-                state.tokens += examples.n_target_tokens
-                state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
+            while state.is_between_stages or not self._train_stage(signals):
+                self._begin_next_stage(signals)
 
-                is_stopping = early_decay_done(state.step, state.stalled_at) == 1
-                done = 1.0 if is_stopping else self._done(state.step, place.epochs)
-                validating = done == 1 or state.step % config.validate_every == 0
-                # Saving with each validation keeps the checkpoint in step with the best weights.
-                saving = interrupted or validating or self._checkpoint_is_due()
-                if saving or self._ranks.device.type == "cpu" or state.step % _METRICS_EVERY == 0:
-                    self._report(done, rate)
-                if validating:
-                    vars(state).update(self._ranks.on_leader(self._validate))
-                    self._last_report = self._seconds(), state.tokens
-                    if done == 1:
-                        return
-                    if state.stalls >= config.patience and not state.stalled_at:
-                        state.stalled_at = state.step
-                        log.info(
-                            f"{state.stalls} validations brought no gain; "
-                            "lowering the learning rate to zero, then stopping early."
-                        )
-                if interrupted or (saving and not state.skipped_in_a_row):
-                    self._ranks.on_leader(self._save)
-                    self._last_saved = state.seconds
-                if interrupted:
-                    log.warning(
-                        f"Stopped and saved at step {state.step}. The same command continues."
+    def _train_stage(self, signals: list[int]) -> bool:
+        """Returns whether the run has ended with it."""
+        config, state, stage, sampler = self._config, self.state, self.state.stage, self._sampler
+        assert config.learning_rate and config.validate_every, "the recipe sets these"
+        if self._back_translator and stage.number:
+            sampler = self._back_translator.mixed_into(sampler)
+        for examples, place in sampler.batches_from(state.place):
+            halfway = self._done(state.step + 0.5, place.epochs - 0.5 / place.n_batches)
+            rate = config.learning_rate * stage.rate_factor(state.step, halfway)
+            rate *= 1 - early_decay_done(state.step + 0.5, state.stalled_at)
+            self._losses.append(self._trainer.learn(examples, state.step, rate))
+            state.step, state.place = state.step + 1, place
+            state.tokens += examples.n_target_tokens
+            state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
+
+            is_stopping = early_decay_done(state.step, state.stalled_at) == 1
+            done = 1.0 if is_stopping else self._done(state.step, place.epochs)
+            state.is_between_stages = stage.ends <= done < 1
+            validating = done >= stage.ends or state.step % config.validate_every == 0
+            # Saving with each validation keeps the checkpoint in step with the best weights.
+            saving = interrupted or validating or self._checkpoint_is_due()
+            if saving or self._ranks.device.type == "cpu" or state.step % _METRICS_EVERY == 0:
+                self._report(done, rate)
+            if validating:
+                vars(state).update(self._ranks.on_leader(self._validate))
+                self._last_report = self._seconds(), state.tokens
+                if done == 1:
+                    break
+                if state.stalls >= config.patience and stage.ends == 1 and not state.stalled_at:
+                    state.stalled_at = state.step
+                    log.info(
+                        f"{state.stalls} validations brought no gain; "
+                        "lowering the learning rate to zero, then stopping early."
                     )
-                    raise KeyboardInterrupt
+            if interrupted or (saving and not state.skipped_in_a_row):
+                self._ranks.on_leader(self._save)
+                self._last_saved = state.seconds
+            if interrupted:
+                self._stop()
+            if state.is_between_stages:
+                break
+        return not state.is_between_stages
+
+    def _begin_next_stage(self, signals: list[int]) -> None:
+        """Back-translate anew, unless the last round brought no gain."""
+        state, translator = self.state, self._back_translator
+        assert translator and state.best, "only such runs have stages, and each ends in validation"
+        has_paid = state.best["chrf"] > state.stage.chrf_before
+        if has_paid:
+            left = 60 * (self._config.max_minutes or math.inf) - state.seconds
+            seconds = _SHARE_TO_BACK_TRANSLATE * left
+            self._ranks.on_leader(lambda: translator.translate(seconds, lambda: bool(signals)))
+        state.seconds, interrupted = self._ranks.highest(self._seconds(), bool(signals))
+        if interrupted:
+            self._stop()
+        number = state.stage.number + 1 if has_paid else LAST_STAGE
+        done = self._done(state.step, state.place.epochs)
+        state.stage = Stage.numbered(number, state.step, done, state.best["chrf"])
+        state.stalls, state.is_between_stages = 0, False
+        self._last_report = state.seconds, state.tokens
+        self._ranks.on_leader(self._save)
+
+    def _stop(self) -> NoReturn:
+        log.warning(f"Stopped and saved at step {self.state.step}. The same command continues.")
+        raise KeyboardInterrupt
 
     def _forget_later_metrics(self) -> None:
         metrics, step = self._run.metrics, self.state.step
@@ -211,14 +250,11 @@ class Loop:
         if is_best:
             self._folder.write_weights(self._trainer.model.weights(), state.step)
             best = result.scores
-        self._record(**result.scores, samples=result.samples)
+        by_direction = {"directions": result.directions} if result.directions else {}
+        self._record(**result.scores, samples=result.samples, **by_direction)
         if self._listeners.on_validation:
             self._listeners.on_validation(result)
-        log.info(
-            f"Step {state.step}: BLEU {result.bleu:.1f}, chrF {result.chrf:.1f}, "
-            f"perplexity {result.perplexity:.2f}{' (best so far)' if is_best else ''}"
-            + "".join(f"\n  {source}  ->  {translation}" for source, translation in result.samples)
-        )
+        log.info(result.describe(is_best))
         state.best, state.stalls = best, 0 if is_gain else state.stalls + 1
         state.validation_seconds = time.monotonic() - began
         return vars(state)

@@ -13,6 +13,9 @@ from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.errors import ConfigError
 from transformer_cli.evaluation.validation_set import MAX_TOKENS as VALIDATION_TOKENS
 from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.text.direction import Direction
+
+VALIDATION_COST = 3  # of a token, in tokens of training
 
 _DEFAULT_STEPS = 2000
 _MAX_EPOCHS = 200
@@ -20,6 +23,7 @@ _TOKENS_A_WEIGHT = 2.2  # the least training that makes a weight worth having
 _WEIGHTS_A_TOKEN = 12  # the most weights that a corpus's tokens can pin down
 _FINE_TUNING_RATE = 0.45
 _TOKENS_A_WORD = 1.2
+_LEAST_MONO, _MAX_MONO = 1000, 2_000_000  # sentences
 
 # The decoder stays shallow, since translating runs it once for each token.
 _MODELS = [
@@ -48,12 +52,28 @@ class Size(NamedTuple):
     target_tokens: float
     vocabulary: int
 
+    @classmethod
+    def of(cls, corpus: CorpusRecord) -> "Size":
+        mono = corpus.mono_tokens
+        return cls(corpus.source_tokens + mono, corpus.target_tokens + mono, corpus.vocab.size)
+
 
 @dataclass(frozen=True)
 class Recipe:
     config: Config  # as the user gave it
     flops_per_second: float  # that all ranks together can put into the model
     parent: ModelFolder | None = None  # the model to fine-tune
+    minutes_spent: float = 0.0  # by a teacher
+
+    def directions(self, text: TextSize) -> list[Direction]:
+        """Those to train. The model offers only the ones that the user asked for."""
+        data = self.config.data
+        helping = [d.reversed() for d in data.directions if self._learns_reverse(text)]
+        return list(dict.fromkeys(data.directions + data.back_translations + helping))
+
+    def most_mono(self) -> int:
+        """How many monolingual sentences there is time to back-translate and learn."""
+        return int(min(self._words_in_reach(self.config.training) / 100, _MAX_MONO)) + _LEAST_MONO
 
     def vocabulary(self, text: TextSize) -> VocabConfig:
         if self.parent:
@@ -65,29 +85,29 @@ class Recipe:
         flops = self._work(text)
         ceiling = 9000 if flops < 1e15 else 16_000 if flops < 1e17 else 32_000
         # One a side makes the output layer smaller. Sharing lets a large model copy rare names.
-        vocab = fill(self.config.vocab, shared=self.config.data.both_directions or flops >= 1e15)
+        directions = self.directions(text)
+        is_two_way = any(direction.reversed() in directions for direction in directions)
+        vocab = fill(self.config.vocab, shared=is_two_way or flops >= 1e15)
         size = clamp(8.5 * math.sqrt(text.words), 3000, ceiling) * (1 if vocab.shared else 0.65)
         return fill(vocab, size=int(round(size + text.alphabet, -2)))
 
     def stride(self, text: TextSize) -> int:
         """Encode one pair in this many, when time would not let even a small model see more."""
-        minutes = self._with_budget(text).max_minutes or math.inf
-        words_in_reach = 60 * minutes * self.flops_per_second / 2e6
-        return max(1, int(text.words / max(words_in_reach, 2e6)))
+        return max(1, int(text.words / max(self._words_in_reach(self._with_budget(text)), 2e6)))
 
     def plan(self, corpus: CorpusRecord) -> Config:
         """The config with nothing left open."""
         training = self._with_budget(corpus.text)
-        size = Size(corpus.source_tokens, corpus.target_tokens, corpus.vocab.size)
+        size = Size.of(corpus)
         model = self._shape(size, training)
         if self.config.is_automatic:
             tokens = self._tokens(model, size, training)
             if not training.retention:  # a change of dropout would cost some of the parent's skill
-                dropout = _dropout(tokens / corpus.target_tokens)
+                dropout = _dropout(tokens / size.target_tokens)
                 model = model.model_copy(update={"dropout": dropout})
             if not training.max_steps:
                 n_tasks = 2 if corpus.replayed[0] else 1
-                training = fill(training, batch_tokens=n_tasks * batch_tokens(tokens, corpus))
+                training = fill(training, batch_tokens=n_tasks * batch_tokens(tokens, size))
             model = _changed(model, self.config.model)
         if training.retention:  # to decay towards zero is to forget
             training = fill(training, weight_decay=0.0)
@@ -95,7 +115,7 @@ class Recipe:
         steps = tokens / training.batch_tokens
         rate = _learning_rate(model, training.optimizer, steps)
         # At most 20 validations, and at least 3; between those, as many as cost 4% of the run.
-        affordable = 25 * VALIDATION_TOKENS / training.batch_tokens
+        affordable = 25 * VALIDATION_COST * VALIDATION_TOKENS / training.batch_tokens
         training = fill(
             training,
             learning_rate=float(f"{rate * (_FINE_TUNING_RATE if self.parent else 1):.2g}"),
@@ -105,6 +125,18 @@ class Recipe:
             update={"vocab": corpus.vocab, "model": model, "training": training}
         )
 
+    def _learns_reverse(self, text: TextSize) -> bool:
+        return False
+
+    def _operations(self, training: TrainingConfig) -> float:
+        """How many the time allows."""
+        minutes = training.max_minutes or math.inf
+        return 60 * max(minutes - self.minutes_spent, 0.1 * minutes) * self.flops_per_second
+
+    def _words_in_reach(self, training: TrainingConfig) -> float:
+        """For a small model, in one epoch."""
+        return self._operations(training) / 2e6
+
     def _with_budget(self, text: TextSize) -> TrainingConfig:
         training = self.config.training
         if not self.config.is_automatic:
@@ -112,7 +144,7 @@ class Recipe:
             return training if has_budget else fill(training, max_steps=_DEFAULT_STEPS)
         if training.max_steps or training.max_epochs:
             return training
-        minutes = round(clamp(math.sqrt(text.words) / 100, 1, 60))
+        minutes = round(clamp(math.sqrt(text.words) / 100, 1, 60) + self.minutes_spent)
         return fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
     def _shape(self, size: Size, training: TrainingConfig) -> ModelConfig:
@@ -141,7 +173,7 @@ class Recipe:
         return min(
             (training.max_steps or math.inf) * training.batch_tokens,
             (training.max_epochs or math.inf) * size.target_tokens,
-            60 * (training.max_minutes or math.inf) * self.flops_per_second / _cost(model, size),
+            self._operations(training) / _cost(model, size),
         )
 
 
@@ -186,8 +218,8 @@ def _dropout(epochs: float) -> float:
     return round(clamp(0.07 * math.log2(epochs / 4), 0.0, 0.3), 2)
 
 
-def batch_tokens(tokens: float, corpus: CorpusRecord) -> int:
-    wanted = min(0.8 * math.sqrt(tokens), corpus.target_tokens / 16)
+def batch_tokens(tokens: float, size: Size) -> int:
+    wanted = min(0.8 * math.sqrt(tokens), size.target_tokens / 16)
     return 128 * round(clamp(wanted, 512, 32_768) / 128)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from transformer_cli.config import Config
+from transformer_cli.config import Config, Corpus
 from transformer_cli.corpora.dataset import CorpusRecord
 from transformer_cli.corpora.reading import checksums
 from transformer_cli.errors import RunError
@@ -28,11 +28,14 @@ def describe_inputs(config: Config) -> dict[str, Any]:
     """All that the encoded data depends on, the vocabulary aside. Files count by their content."""
     inputs = config.data.model_dump()
     for split in "train", "valid", "test":
-        inputs[split] = [
-            corpus.model_dump(exclude={"files"}) | {"sha256": checksums(corpus)}
-            for corpus in getattr(config.data, split)
-        ]
+        inputs[split] = list(map(_by_content, getattr(config.data, split)))
+    mono = config.data.mono
+    inputs["mono"] = [[name, *map(_by_content, mono[name])] for name in sorted(mono)]
     return inputs | {"seed": config.training.seed}
+
+
+def _by_content(corpus: Corpus) -> dict[str, Any]:
+    return corpus.model_dump(exclude={"files"}) | {"sha256": checksums(corpus)}
 
 
 def require_same_request(run: RunFolder, request: Config) -> None:
@@ -45,7 +48,9 @@ def require_same_request(run: RunFolder, request: Config) -> None:
     if not _agree(plan, now):
         changes = changes or list(_differences(asked, now))
     inputs = describe_inputs(request)
-    for key, before in CorpusRecord.read(run).inputs.items():
+    recorded = CorpusRecord.read(run).inputs
+    recorded.setdefault("mono", [])
+    for key, before in recorded.items():
         if key in type(request.data).model_fields.keys() - inherited_keys(request) and not _agree(
             before, inputs[key]
         ):
@@ -66,8 +71,9 @@ def _settings(config: Config) -> dict[str, Any]:
     """By dotted key, all but the data, which is compared by content."""
     left_out: Any = {"data": True, "training": FREE_TO_CHANGE}
     sections = config.model_dump(exclude=left_out)
-    if config.training.init:  # its folder may move with the project
-        sections["training"]["init"] = Path(config.training.init).name
+    for key in "init", "teacher":
+        if model := sections["training"][key]:  # its folder may move with the project
+            sections["training"][key] = Path(model).name
     changed = config.model.model_fields_set if config.model and config.is_automatic else ()
     return {
         "model": "given" if config.model else None,

@@ -6,14 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from transformer_cli.config import Config, DataConfig, TrainingConfig
-from transformer_cli.corpora.dataset import CorpusRecord, Dataset, Part, append_encoded
-from transformer_cli.errors import RunError
+from transformer_cli.config import Config, TrainingConfig
+from transformer_cli.corpora.dataset import Dataset, Part, append_encoded
 from transformer_cli.model.transformer import Transformer
-from transformer_cli.storage.model_folder import ModelFolder
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
-from transformer_cli.training.fine_tuning import has_languages_of
+from transformer_cli.training.fine_tuning import Parent
 
 _ANCHOR_PULL = 15.0
 _MAX_REPLAYED = 200_000  # examples
@@ -45,26 +43,30 @@ def rows_to_train(model: Transformer, dataset: Dataset, n_own: int) -> dict[Tens
 def add_replay(
     run: RunFolder,
     config: Config,
-    parent: ModelFolder,
+    parent: Parent,
     tokenizer: SentencePieceTokenizer,
     own: list[Part],
+    held_out: set[str],
 ) -> Part:
     """Append examples that the parent learnt from to the run's own, and take its validation set."""
-    share, data = config.training.retention, config.data
-    if not has_languages_of(data, parent) or not (home := _run_of(parent)):
+    share, home, theirs = config.training.retention, parent.run, parent.folder.tokenizer
+    kept = [d for d in parent.directions(config) if d in parent.languages.directions]
+    if not (home and kept):
         return 0, 0.0
     _, n_own_tokens = Dataset(run, tokenizer).tokens_an_epoch(own)
-    run.parent_valid.write(home.parent_valid.read() or home.valid.read())
+    first = parent.folder.languages.directions[0]
+    sets = home.valid.by_direction(first) | home.parent_valid.by_direction(first)
+    run.parent_valid.write({parent.renamed(direction): pairs for direction, pairs in sets.items()})
     if not share:
         return 0, 0.0
 
-    theirs, seed = Dataset(home, parent.tokenizer), config.training.seed
-    drawn = np.random.default_rng(seed).permutation(len(theirs.lengths))[:_MAX_REPLAYED]
-    ends, held_out = tokenizer.source_ends.values(), _held_out(run, data, tokenizer)
+    dataset, tags = Dataset(home, theirs), {tokenizer.tags[to] for _, to in kept}
+    drawn = np.random.default_rng(config.training.seed).permutation(len(dataset))[:_MAX_REPLAYED]
+    unseen = {tuple(side.encode(s)) for side in {theirs.source, theirs.target} for s in held_out}
     examples = (
         (source, target)
-        for source, target in (theirs[example] for example in np.sort(drawn))
-        if source[-1] in ends and held_out.isdisjoint([tuple(source[:-1]), tuple(target[:-1])])
+        for source, target in (dataset[example] for example in np.sort(drawn))
+        if source[-1] in tags and unseen.isdisjoint([tuple(source[:-1]), tuple(target[:-1])])
     )
     if not (count := append_encoded(run, examples, tokenizer)):
         return 0, 0.0
@@ -77,26 +79,3 @@ def anchor_pull(config: TrainingConfig) -> float:
     """With no examples to replay, weights decay this fast towards the parent's."""
     share = config.retention or 0.0
     return _ANCHOR_PULL * share / (1 - share)
-
-
-def _run_of(model: ModelFolder) -> RunFolder | None:
-    """The run that this model lies in, if it still has its examples."""
-    for run in RunFolder(model.home), RunFolder(model.path.parent):
-        if run.exists() and run.model.path == model.path:
-            try:
-                CorpusRecord.read(run)
-                Dataset(run, model.tokenizer)
-            except RunError:
-                return None
-            return run
-    return None
-
-
-def _held_out(
-    run: RunFolder, data: DataConfig, tokenizer: SentencePieceTokenizer
-) -> set[tuple[int, ...]]:
-    """The ids of each sentence that the run is judged on, without the end token."""
-    pairs, direction = run.valid.read() + run.test.read(), data.directions[0]
-    sources = tokenizer.encode_sources([source for source, _ in pairs], direction)
-    targets = tokenizer.encode_targets([target for _, target in pairs], direction)
-    return {tuple(ids[:-1]) for ids in sources + targets}

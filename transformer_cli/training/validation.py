@@ -7,7 +7,8 @@ from typing import NamedTuple
 from transformer_cli.evaluation.metrics import Scorer, perplexity
 from transformer_cli.evaluation.validation_set import MAX_TOKENS, thinned
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.direction import Direction
+from transformer_cli.storage.stored_file import Pairs
+from transformer_cli.text.direction import Direction, PairSets
 from transformer_cli.text.normalize import Pair
 from transformer_cli.translation.translator import Translator
 
@@ -24,12 +25,23 @@ class Validation(NamedTuple):
     samples: list[tuple[str, str]]  # source and translation
     general_bleu: float | None = None  # in fine-tuning, on the parent's validation set
     general_chrf: float | None = None
+    directions: dict[str, Scores] | None = None  # each one's own, if there are several
+
+    def describe(self, is_best: bool) -> str:
+        lines = [f"Step {self.step}: {_describe(self.scores)}{' (best so far)' * is_best}"]
+        lines += (f"  {name}: {_describe(own)}" for name, own in (self.directions or {}).items())
+        lines += (f"  {source}  ->  {translation}" for source, translation in self.samples)
+        return "\n".join(lines)
 
     @property
     def scores(self) -> Scores:
         return {
             key: value for key, value in self._asdict().items() if isinstance(value, int | float)
         }
+
+
+def _describe(scores: Scores) -> str:
+    return "BLEU {bleu:.1f}, chrF {chrf:.1f}, perplexity {perplexity:.2f}".format_map(scores)
 
 
 def is_better(ours: Scores, best: Scores, start: Scores | None, retention: float) -> bool:
@@ -53,8 +65,8 @@ class Validator:
     def __init__(self, run: RunFolder, translator: Translator) -> None:
         self._translator = translator
         self.n_tokens = 0
-        self._own = self._thinned(run.valid.read(), MAX_TOKENS)
-        self._general = self._thinned(run.parent_valid.read(), MAX_TOKENS // 2)
+        self._own = self._thinned(run.valid, MAX_TOKENS)
+        self._general = self._thinned(run.parent_valid, MAX_TOKENS // 2)
 
     def __call__(self, step: int) -> Validation:
         """For a model with several directions, the mean of their scores."""
@@ -64,24 +76,30 @@ class Validator:
         general = self._mean(step, self._general)
         return own._replace(general_bleu=general.bleu, general_chrf=general.chrf)
 
-    def _mean(self, step: int, sets: dict[Direction, list[Pair]]) -> Validation:
+    def _mean(self, step: int, sets: PairSets) -> Validation:
         results = [self._one_way(step, *item) for item in sets.items()]
         _, bleu, chrf, perplexities, samples, *_ = zip(*results, strict=True)
-        return Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
+        mean = Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
+        each = {str(d): result.scores for d, result in zip(sets, results, strict=True)}
+        for scores in each.values():
+            del scores["step"]
+        return mean._replace(directions=each) if len(each) > 1 else mean
 
-    def _thinned(self, pairs: list[Pair], max_tokens: int) -> dict[Direction, list[Pair]]:
+    def _thinned(self, stored: Pairs, max_tokens: int) -> PairSets:
         tokenizer, directions = self._translator.tokenizer, self._translator.languages.directions
-        pairs, n_tokens = thinned(pairs, tokenizer, directions, max_tokens)
+        sets, n_tokens = thinned(
+            stored.by_direction(directions[0]), tokenizer, directions, max_tokens
+        )
         self.n_tokens += n_tokens
-        both_ways = pairs, [(target, source) for source, target in pairs]
-        return dict(zip(directions, both_ways, strict=False)) if pairs else {}
+        return sets
 
     def _one_way(self, step: int, direction: Direction, pairs: list[Pair]) -> Validation:
         sources, references = zip(*pairs, strict=True)
-        translations = self._translator.translate(sources, to=direction.target)
+        source, to = direction
+        translations = self._translator.translate(sources, source=source, to=to)
         return Validation(
             step,
             *Scorer([references]).scores(translations),
-            perplexity(self._translator.score(pairs, to=direction.target)),
+            perplexity(self._translator.score(pairs, source=source, to=to)),
             list(zip(sources, translations, strict=True))[:_N_SAMPLES],
         )

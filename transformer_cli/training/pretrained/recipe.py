@@ -47,10 +47,10 @@ class PretrainedRecipe(Recipe):
     ) -> Config:
         """The config with nothing left open."""
         training = self._with_budget(corpus.text)
-        size = Size(corpus.source_tokens, corpus.target_tokens, 0)
+        size = Size.of(corpus)._replace(vocabulary=0)
         if not training.max_steps:
             tokens = self._tokens(model.config, size, training)
-            training = fill(training, batch_tokens=batch_tokens(tokens, corpus))
+            training = fill(training, batch_tokens=batch_tokens(tokens, size))
         tokens = self._tokens(model.config, size, training)
         is_plenty = min(tokens, corpus.target_tokens) >= _TOKENS_FOR_ALL_WEIGHTS
         training = fill(training, lora_rank=0 if is_plenty and _fits(model, device) else _RANK)
@@ -71,7 +71,7 @@ class PretrainedRecipe(Recipe):
         training = self.config.training
         if training.max_steps or training.max_epochs:
             return training
-        minutes = round(clamp(math.sqrt(text.words) / 30, 5, 60))
+        minutes = round(clamp(math.sqrt(text.words) / 30, 5, 60) + self.minutes_spent)
         return fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
 

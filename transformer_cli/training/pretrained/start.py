@@ -1,13 +1,14 @@
 """A run that starts from a pretrained model: preparing it, and building the model to train."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import torch
 
-from transformer_cli.config import Config, TrainingConfig
+from transformer_cli.config import Config, Corpus, TrainingConfig
 from transformer_cli.corpora.augmentation import Augmenter
-from transformer_cli.corpora.side_order import SideOrder
 from transformer_cli.corpora.training_text import read_training_text
 from transformer_cli.model.pretrained import PretrainedModel
 from transformer_cli.storage.pretrained.folder import PretrainedFolder
@@ -18,6 +19,7 @@ from transformer_cli.training.fine_tuning import inherited_keys
 from transformer_cli.training.pretrained.characters import embed_characters, needed_characters
 from transformer_cli.training.pretrained.low_rank import LowRankModel
 from transformer_cli.training.pretrained.recipe import PretrainedRecipe
+from transformer_cli.training.recipe import Recipe
 from transformer_cli.training.request import describe_inputs
 
 _ALPHABET_CHARACTERS = 12_000_000
@@ -30,22 +32,36 @@ log = logging.getLogger(__name__)
 
 
 def prepare_run(
-    run: RunFolder, request: Config, parent: PretrainedFolder, device: torch.device, speed: float
+    run: RunFolder,
+    general: Recipe,
+    parent: PretrainedFolder,
+    taught: Sequence[Corpus],
+    device: torch.device,
 ) -> Config:
     """Write the examples, the model folder and the weights to start from. Returns the plan."""
-    config = _with_directions_of(parent, request)
-    data, seed, recipe = config.data, config.training.seed, PretrainedRecipe(config, speed, parent)
-    for direction in data.directions:
+    config = _with_directions_of(parent, general.config)
+    recipe = PretrainedRecipe(config, general.flops_per_second, parent, general.minutes_spent)
+    data, seed = config.data, config.training.seed
+    for direction in (directions := data.directions + data.back_translations):
         parent.tokenizer.tags.of(direction)
     recipe.require_memory(parent.description["architecture"]["weights"])
-    folder = PretrainedFolder(run.path / MODEL, home=run.path)
-    order = SideOrder.of_model(parent.languages.identifier, data.directions[0], str(parent))
-    with read_training_text(data, seed, run.path, order) as text:
-        characters = needed_characters(text.sample(_ALPHABET_CHARACTERS), parent.tokenizer)
+    folder, identifier = (
+        PretrainedFolder(run.path / MODEL, home=run.path),
+        parent.languages.identifier,
+    )
+    with read_training_text(data, seed, run.path, identifier, taught, recipe.most_mono()) as text:
+        sample = list(chain(*text.sample(_ALPHABET_CHARACTERS).values()))
+        characters = needed_characters(sample, parent.tokenizer)
         folder.create_from(parent, characters)
-        encoding = Encoding(run, data, text, folder.tokenizer)
-        augmenter = Augmenter(data, {}, seed, folder.tokenizer.knows_number)
-        encoding.write(augmenter, recipe.stride(text.size))
+        encoding, knows_number = (
+            Encoding(run, data, text, folder.tokenizer),
+            folder.tokenizer.knows_number,
+        )
+        augmenters = {
+            pair: Augmenter(pair, directions, data.source_noise, {}, seed, knows_number)
+            for pair in data.language_pairs
+        }
+        encoding.write(augmenters, recipe.stride(text.size))
     folder.narrow_to(_as_general_as(parent.languages, encoding.measure_languages()))
     corpus = encoding.record(describe_inputs(config), config.vocab)
 
@@ -71,8 +87,7 @@ def model_to_train(run: RunFolder, config: TrainingConfig, dtype: torch.dtype) -
 def _with_directions_of(parent: PretrainedFolder, request: Config) -> Config:
     """A model that was tuned both ways stays so."""
     if parent.is_tuned and "both_directions" in inherited_keys(request):
-        is_two_way = len(parent.languages.directions) > 1
-        data = request.data.model_copy(update={"both_directions": is_two_way})
+        data = request.data.model_copy(update={"both_directions": parent.languages.is_two_way})
         return request.model_copy(update={"data": data})
     return request
 

@@ -1,0 +1,76 @@
+"""Distillation: a teacher's translations of the source-language text become a corpus."""
+
+import json
+import logging
+import math
+import zlib
+from collections.abc import Iterator
+from itertools import chain
+
+from transformer_cli.config import Config, Corpus, DataConfig
+from transformer_cli.corpora.cleaning import Fingerprints, length_fault
+from transformer_cli.corpora.monolingual import read_sentences
+from transformer_cli.corpora.reading import read_pairs
+from transformer_cli.errors import ConfigError, UserError
+from transformer_cli.storage.model_folder import ModelFolder
+from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.storage.stored_file import Records, writing
+from transformer_cli.text.direction import Direction
+from transformer_cli.training.request import describe_inputs
+from transformer_cli.training.synthesis import deadlines, growing_chunks, translated
+from transformer_cli.translation.translator import Translator
+
+_SHARE_OF_TIME = 0.5
+
+log = logging.getLogger(__name__)
+
+
+def teach(run: RunFolder, config: Config, teacher: ModelFolder) -> list[Corpus]:
+    """A corpus for each language pair. They stay in the run folder, so no work is done twice."""
+    data = config.data
+    try:
+        own = {pair: teacher.languages.direction(*pair) for pair in data.language_pairs}
+    except UserError as error:
+        raise ConfigError(f"the teacher, {teacher}: {error}") from None
+    inputs = describe_inputs(config)
+    work = [teacher.conversion_folder("int8").name, inputs["train"], inputs["mono"]]
+    files = {pair: run.teacher_file(zlib.crc32(json.dumps([*work, pair]).encode())) for pair in own}
+
+    translator = Translator.load(teacher.home)
+    seconds = _SHARE_OF_TIME * 60 * (config.training.max_minutes or math.inf)
+    for pair, deadline in zip(own, deadlines(len(own), seconds), strict=True):
+        log.info(f"{teacher} translates {pair} for the student.")
+        records, chunks = Records(files[pair]), growing_chunks(_sources(data, pair))
+        n_pairs, chunks = _resumed(records, chunks)
+        for pairs in translated(translator, own[pair], chunks, deadline):
+            records.append(*({"source": source, "target": target} for source, target in pairs))
+            n_pairs += len(pairs)
+        log.info(f"The teacher has translated {n_pairs:,} sentences.")
+    with writing(run.path):
+        for outdated in set(run.teacher_files) - set(files.values()):
+            outdated.unlink()
+    return [
+        Corpus(files=[str(file)], columns=["source", "target"], **pair._asdict())
+        for pair, file in files.items()
+    ]
+
+
+def _sources(data: DataConfig, pair: Direction) -> Iterator[str]:
+    """The monolingual text first, since the corpus's own sources have a translation already."""
+    corpora = (corpus for corpus in data.train if data.direction_of(corpus) == pair)
+    pairs = chain.from_iterable(read_pairs(corpus, *pair) for corpus in corpora)
+    sources = (both[0] for both in pairs if not length_fault(both))
+    mono = read_sentences(data.mono.get(pair.source, []), pair.source)
+    return filter(Fingerprints().add, chain(mono, sources))
+
+
+def _resumed(records: Records, chunks: Iterator[list[str]]) -> tuple[int, Iterator[list[str]]]:
+    """Keeps the chunks that an earlier command finished. Returns their size and the others."""
+    done, n_kept = records.read(), 0
+    for chunk in chunks:
+        if n_kept + len(chunk) > len(done):
+            chunks = chain([chunk], chunks)
+            break
+        n_kept += len(chunk)
+    records.write(done[:n_kept])
+    return n_kept, chunks
