@@ -33,6 +33,10 @@ def evaluate(
     as_json: Annotated[bool, option("--json", "Print a JSON object for each model.")] = False,
     beam: options.Beam = None,
     length_penalty: options.LengthPenalty = 1.0,
+    sample: options.Sample = False,
+    mbr: options.Mbr = None,
+    temperature: options.Temperature = None,
+    seed: options.Seed = None,
     glossary: options.Glossary = None,
     engine: options.Engine = "auto",
     precision: options.Precision = "auto",
@@ -48,7 +52,7 @@ def evaluate(
 
     corpora = options.corpora(files, columns, encoding)
     if per_pair:
-        if hypotheses or references or glossary or len(models or ()) > 1:
+        if hypotheses or references or glossary or sample or mbr or len(models or ()) > 1:
             raise UserError("--per-pair scores a corpus with one model, and translates nothing")
         model = options.one_model(models)
         scored = score_pairs(model, corpora, source, to, engine=engine, precision=precision)
@@ -56,6 +60,14 @@ def evaluate(
             record = {"score": round(log_probability / tokens, 4), "tokens": tokens}
             print(json.dumps(record | {"source": pair[0], "target": pair[1]}, ensure_ascii=False))
         return
+    search = options.search(
+        beam,
+        length_penalty=length_penalty,
+        sample=sample,
+        mbr=mbr,
+        temperature=temperature,
+        seed=seed,
+    )
     results = compare(
         models or (),
         corpora,
@@ -63,12 +75,11 @@ def evaluate(
         references=references or (),
         source=source,
         to=to,
-        beam=1 if beam is None else beam,
-        length_penalty=length_penalty,
         glossary=options.terms(glossary, encoding),
         engine=engine,
         precision=precision,
         tokenize=tokenize,
         encoding=encoding,
+        **search,
     )
     print("\n".join(map(scores.as_json, results)) if as_json else scores.as_text(results))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import typer
 
@@ -10,6 +10,7 @@ from transformer_cli.errors import InputError, UserError
 
 if TYPE_CHECKING:
     from transformer_cli.config import Corpus
+    from transformer_cli.engines import SearchOptions
     from transformer_cli.translation.translator import Terms
 
 
@@ -56,6 +57,16 @@ LengthPenalty = Annotated[
         "--length-penalty X", "With a beam, above the default of 1 favours longer translations."
     ),
 ]
+Sample = Annotated[bool, option("--sample", "Draw a translation at random instead of searching.")]
+Mbr = Annotated[
+    int | None,
+    option("--mbr N", "Draw N samples, and keep the most typical by chrF. Slow; try 32."),
+]
+Temperature = Annotated[
+    float | None,
+    option("--temperature X", "In sampling, above the default of 1 gives more variety."),
+]
+Seed = Annotated[int | None, option("--seed N", "Another seed gives other samples. Default: 0.")]
 Glossary = Annotated[
     list[Path] | None,
     option("--glossary FILE", "Terms and the translations that they must get; may be repeated."),
@@ -68,6 +79,10 @@ Precision = Annotated[
     Literal["auto", "float32", "bfloat16", "int8"],
     option("--precision", "Default: the engine's fastest."),
 ]
+
+
+def search(beam: int | None, **others: Any) -> "SearchOptions":
+    return cast("SearchOptions", others if beam is None else others | {"beam": beam})
 
 
 def one_model(models: list[str] | None) -> str | None:

@@ -38,6 +38,10 @@ def translate(
     to: options.To = None,
     beam: options.Beam = None,
     length_penalty: options.LengthPenalty = 1.0,
+    sample: options.Sample = False,
+    mbr: options.Mbr = None,
+    temperature: options.Temperature = None,
+    seed: options.Seed = None,
     glossary: options.Glossary = None,
     engine: options.Engine = "auto",
     precision: options.Precision = "auto",
@@ -54,8 +58,16 @@ def translate(
 
     if texts and input_file:
         raise UserError("give text or --input, not both")
+    chosen = options.search(
+        beam,
+        length_penalty=length_penalty,
+        sample=sample,
+        mbr=mbr,
+        temperature=temperature,
+        seed=seed,
+    )
     n = 1 if n_best is None else n_best
-    search = Search(n if beam is None else beam, n, length_penalty, scored=as_json or bool(n_best))
+    search = Search.for_n_best(n, chosen, scored=as_json or bool(n_best))
     name = str(input_file or ("the text" if texts else "stdin"))
     format = format_of(name, _head(input_file), format)
     if format != "text" and (as_json or n_best):
@@ -81,9 +93,8 @@ def translate(
                 encoding=None if texts else encoding,
                 source=source,
                 to=to,
-                beam=search.beam,
-                length_penalty=length_penalty,
                 glossary=terms,
+                **chosen,
             )
             out.write(document.text)
             for warning in document.warnings:

@@ -1,6 +1,7 @@
 """The fast engine for CPUs: CTranslate2, on a conversion of the model's weights."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -8,12 +9,13 @@ from typing import Any
 
 import ctranslate2
 
-from transformer_cli.engines import Hypothesis, Search
+from transformer_cli.engines import SAMPLED_TOKENS, Hypothesis, Search
 from transformer_cli.engines.conversion_cache import converted
 from transformer_cli.engines.forking import PerProcess
 from transformer_cli.storage.model_folder import ModelFolder
 
 _LARGE_MODEL_WEIGHTS = 2**25  # past the processor's cache, so each step should serve more sentences
+_SEEDED = PerProcess(threading.Lock)  # held while sampling, as a process has only one seed
 
 
 class CTranslate2Engine:
@@ -36,12 +38,35 @@ class CTranslate2Engine:
     def translate(
         self, sources: list[list[int]], max_lengths: list[int], search: Search
     ) -> list[list[Hypothesis]]:
+        if not search.n_samples:
+            return self._search(sources, max_lengths, search)
+        sampling = {
+            "sampling_topk": min(SAMPLED_TOKENS, len(self._target)),
+            "sampling_temperature": search.temperature or 1.0,
+        }
+        found = []
+        for source, limit in zip(sources, max_lengths, strict=True):
+            with _SEEDED.get():
+                ctranslate2.set_random_seed(search.seed_for(source))
+                found += self._search([source], [limit], search, **sampling)
+        return found
+
+    def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
+        without_ends = _pieces([target[:-1] for target in targets], self._target)  # it adds them
+        results = self._translator.get().score_batch(
+            _pieces(sources, self._source), without_ends, max_input_length=0
+        )
+        return [sum(result.log_probs) for result in results]
+
+    def _search(
+        self, sources: list[list[int]], max_lengths: list[int], search: Search, **sampling: float
+    ) -> list[list[Hypothesis]]:
         given = len(search.prefix)
         results = self._translator.get().translate_batch(
             _pieces(sources, self._source),
             _pieces([list(search.prefix)] * len(sources), self._target) if search.prefix else None,
             beam_size=search.beam,
-            num_hypotheses=search.n_best,
+            num_hypotheses=search.n_samples or search.n_best,
             length_penalty=search.length_penalty,
             return_scores=search.scored,
             return_attention=search.attention,
@@ -52,6 +77,7 @@ class CTranslate2Engine:
             max_input_length=0,
             min_decoding_length=given + 1,
             max_decoding_length=given + max(max_lengths),  # it takes one limit a call
+            **sampling,
         )
         return [
             [
@@ -60,13 +86,6 @@ class CTranslate2Engine:
             ]
             for result, limit in zip(results, max_lengths, strict=True)
         ]
-
-    def score(self, sources: list[list[int]], targets: list[list[int]]) -> list[float]:
-        without_ends = _pieces([target[:-1] for target in targets], self._target)  # it adds them
-        results = self._translator.get().score_batch(
-            _pieces(sources, self._source), without_ends, max_input_length=0
-        )
-        return [sum(result.log_probs) for result in results]
 
     def _hypothesis(self, result: Any, rank: int, written: slice) -> Hypothesis:
         ids = [self._target_ids[piece] for piece in result.hypotheses[rank][written]]

@@ -9,7 +9,7 @@ from torch import Tensor
 from transformer_cli.device import autocast, using_threads
 from transformer_cli.engines import Hypothesis, Search
 from transformer_cli.engines.alignment import cross_attention
-from transformer_cli.engines.search import Decoding, beam_search
+from transformer_cli.engines.search import Decoding, beam_search, sample
 from transformer_cli.model.cache import LayerCache
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
@@ -47,7 +47,11 @@ class TorchEngine:
         with autocast(self.device, self.dtype):
             decoding = self._decoding(self._batch(sources), max(max_lengths), search)
             limits = torch.tensor(max_lengths, device=self.device)
-            found = beam_search(decoding, limits, search, self.specials)
+            if search.n_samples:
+                seeds = list(map(search.seed_for, sources))
+                found = sample(decoding, limits, search, self.specials, seeds)
+            else:
+                found = beam_search(decoding, limits, search, self.specials)
             return (
                 self._with_attention(sources, found, search.prefix) if search.attention else found
             )
@@ -65,7 +69,7 @@ class TorchEngine:
 
     def _decoding(self, source: PackedBatch, max_length: int, search: Search) -> Decoding:
         if not isinstance(self.model, Transformer):
-            return self.model.start_decoding(source, search.beam)
+            return self.model.start_decoding(source, search.width)
         # Search may run a few steps past the last end before it looks.
         return _CachedDecoding(self.model, source, len(search.prefix) + max_length + 4)
 

@@ -1,4 +1,4 @@
-"""Batched beam search. Greedy decoding is the same search with a beam of one.
+"""Batched beam search and sampling. Greedy decoding is the same search with a beam of one.
 
 A hypothesis that has ended stays in its beam, repeating its end token at no cost, until better ones
 push it out. A sentence leaves the batch when its whole beam has ended.
@@ -8,15 +8,16 @@ from typing import Protocol
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from transformer_cli.engines import Hypothesis, Search
+from transformer_cli.engines import SAMPLED_TOKENS, Hypothesis, Search
 from transformer_cli.text.tokenizer import SpecialTokens
 
 _BLOCK = 64
 
 
 class Decoding(Protocol):
-    """All that search needs of a model. Each sentence has `beam` consecutive rows."""
+    """All that search needs of a model. Each sentence has `Search.width` consecutive rows."""
 
     def step(self, tokens: Tensor) -> Tensor:
         """Take each row's newest token; return the next one's log-probabilities, (rows, V)."""
@@ -29,10 +30,24 @@ def beam_search(
     decoding: Decoding, max_lengths: Tensor, search: Search, specials: SpecialTokens
 ) -> list[list[Hypothesis]]:
     """Each sentence's best hypotheses, none longer than its entry in `max_lengths`."""
-    beams = _Beams(max_lengths, search, specials)
+    return _run(decoding, _Beams(max_lengths, search, specials))
+
+
+def sample(
+    decoding: Decoding,
+    max_lengths: Tensor,
+    search: Search,
+    specials: SpecialTokens,
+    seeds: list[int],
+) -> list[list[Hypothesis]]:
+    """Each sentence's samples, drawn with its entry in `seeds`."""
+    return _run(decoding, _Samples(max_lengths, search, specials, seeds))
+
+
+def _run(decoding: Decoding, beams: "_Beams") -> list[list[Hypothesis]]:
     results: dict[int, list[Hypothesis]] = {}
     # Reading which sentences have ended makes the host wait for a GPU.
-    check_every = 1 if max_lengths.device.type == "cpu" else 4
+    check_every = 1 if beams.tokens.is_cpu else 4
     while len(beams.sentences):
         rows = beams.extend(decoding.step(beams.tokens[:, :, -1].flatten()))
         done = beams.ended.all(1)
@@ -42,7 +57,7 @@ def beam_search(
             remaining = (~done).nonzero().squeeze(1)
             beams.keep(remaining)
             decoding.keep(rows[remaining].flatten(), remaining)
-        elif search.beam > 1:
+        elif beams.search.beam > 1:
             decoding.keep(rows.flatten())
     return [results[sentence] for sentence in range(len(results))]
 
@@ -51,7 +66,7 @@ class _Beams:
     """The hypotheses of the sentences still in the batch, best first. Tensors are (B, beam)."""
 
     def __init__(self, max_lengths: Tensor, search: Search, specials: SpecialTokens) -> None:
-        shape, device = (len(max_lengths), search.beam), max_lengths.device
+        shape, device = (len(max_lengths), search.width), max_lengths.device
         self.search = search
         self.end = specials.end
         self.n_given = len(search.prefix)
@@ -60,7 +75,8 @@ class _Beams:
         self.tokens = torch.full((*shape, 1), specials.start, device=device)
         self.lengths = torch.zeros(shape, device=device)
         self.log_probs = torch.zeros(shape, device=device)
-        self.log_probs[:, 1:] = -torch.inf  # the rows start alike, so let only one grow
+        if search.beam > 1:
+            self.log_probs[:, 1:] = -torch.inf  # the rows start alike, so let only one grow
         self.ended = torch.zeros(shape, dtype=torch.bool, device=device)
         self._suppressed = torch.tensor(specials.suppressed, device=device)
 
@@ -76,13 +92,13 @@ class _Beams:
             next_log_probs.fill_(-torch.inf)[:, self.search.prefix[self.n_steps]] = 0.0
         elif self.n_steps == self.n_given:
             next_log_probs[:, self.end] = -torch.inf  # a translation is never empty
-        gains, tokens = (x.view(n_sentences, beam, -1) for x in top_k(next_log_probs, beam))
+        gains, tokens = (x.view(n_sentences, beam, -1) for x in self._candidates(next_log_probs))
         gains.masked_fill_(self.ended[..., None], -torch.inf)
         gains[..., 0].masked_fill_(self.ended, 0.0)
         tokens.masked_fill_(self.ended[..., None], self.end)
 
         log_probs, lengths = self.log_probs[..., None] + gains, self.lengths + ~self.ended
-        chosen = self._scores(log_probs, lengths[..., None]).flatten(1).topk(beam).indices
+        chosen = self._choose(gains, self._scores(log_probs, lengths[..., None]))
         parents = chosen // tokens.size(2)
         rows = parents + beam * torch.arange(n_sentences, device=parents.device)[:, None]
         newest = tokens.flatten(1).gather(1, chosen)
@@ -93,7 +109,7 @@ class _Beams:
         return rows
 
     def best(self, wanted: Tensor) -> dict[int, list[Hypothesis]]:
-        top = wanted, slice(self.search.n_best)
+        top = wanted, slice(self.search.n_samples or self.search.n_best)
         scores = self._scores(self.log_probs, self.lengths)[top].tolist()
         return {
             sentence: [
@@ -110,8 +126,45 @@ class _Beams:
         for name in "max_lengths", "sentences", "tokens", "lengths", "log_probs", "ended":
             setattr(self, name, getattr(self, name)[sentences])
 
+    def _candidates(self, next_log_probs: Tensor) -> tuple[Tensor, Tensor]:
+        return top_k(next_log_probs, self.search.beam)
+
+    def _choose(self, gains: Tensor, scores: Tensor) -> Tensor:
+        """From (B, beam, candidates), the new beam's places among each sentence's candidates."""
+        return scores.flatten(1).topk(self.search.beam).indices
+
     def _scores(self, log_probs: Tensor, lengths: Tensor) -> Tensor:
         return log_probs / lengths.pow(self.search.length_penalty)
+
+
+class _Samples(_Beams):
+    """Hypotheses that do not compete: each goes on with one of its own candidates, by chance."""
+
+    def __init__(
+        self, max_lengths: Tensor, search: Search, specials: SpecialTokens, seeds: list[int]
+    ) -> None:
+        super().__init__(max_lengths, search, specials)
+        draws = [
+            torch.rand(
+                self.n_given + n, search.width, generator=torch.Generator().manual_seed(seed)
+            )
+            for n, seed in zip(max_lengths.tolist(), seeds, strict=True)
+        ]
+        self._draws = pad_sequence(draws).to(max_lengths.device)  # (steps, sentences, samples)
+
+    def best(self, wanted: Tensor) -> dict[int, list[Hypothesis]]:
+        found = super().best(wanted).items()
+        return {sentence: sorted(some, key=lambda h: -h.score) for sentence, some in found}
+
+    def _candidates(self, next_log_probs: Tensor) -> tuple[Tensor, Tensor]:
+        return top_k(next_log_probs, SAMPLED_TOKENS)
+
+    def _choose(self, gains: Tensor, scores: Tensor) -> Tensor:
+        _, n_samples, n_candidates = gains.shape
+        shares = (gains / (self.search.temperature or 1.0)).softmax(2).cumsum(2)
+        draws = self._draws[min(self.n_steps, len(self._draws) - 1), self.sentences]
+        drawn = (shares < draws[..., None] * shares[..., -1:]).sum(2)
+        return drawn + n_candidates * torch.arange(n_samples, device=gains.device)
 
 
 def top_k(values: Tensor, k: int) -> tuple[Tensor, Tensor]:

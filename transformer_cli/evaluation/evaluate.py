@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from transformer_cli.config_file import load_corpora
+from transformer_cli.engines import Search, SearchOptions
 from transformer_cli.errors import UserError
 from transformer_cli.evaluation.metrics import Scorer, perplexity
 from transformer_cli.evaluation.overlap import Overlap, find_overlap
@@ -80,13 +81,12 @@ def compare(
     references: Iterable[Lines] = (),
     source: str | None = None,
     to: str | None = None,
-    beam: int = 1,
-    length_penalty: float = 1.0,
     glossary: Terms = None,
     engine: str = "auto",
     precision: str = "auto",
     tokenize: str | None = None,
     encoding: str | None = None,
+    **search: Unpack[SearchOptions],
 ) -> list[Evaluation]:
     """Score each model, and then each of the named `hypotheses`.
 
@@ -94,6 +94,7 @@ def compare(
     """
     if isinstance(models, str | Path):
         raise UserError("give a list of models, or use evaluate() for one")
+    Search(**search)  # refuses bad options before the work begins
     corpora, folders = load_corpora(corpus), [find_model(model) for model in models]
     first = folders[0] if folders else None if corpora and hypotheses else find_model()
     if first and not folders and not hypotheses:
@@ -115,12 +116,7 @@ def compare(
         translator = Translator.load(folder.home, engine=engine, precision=precision)
         own = folder.languages.direction(*named)
         translations = translator.translate(
-            sources,
-            source=own.source,
-            to=own.target,
-            beam=beam,
-            length_penalty=length_penalty,
-            glossary=glossary,
+            sources, source=own.source, to=own.target, glossary=glossary, **search
         )
         fit = perplexity(translator.score(pairs, source=own.source, to=own.target))
         overlap = find_overlap(folder.home, pairs, own)

@@ -11,6 +11,9 @@ from transformer_cli.text.word_statistics import WordStatistics
 
 _CHARACTERS_TO_TELL_LANGUAGE = 2000
 _ODDS_TO_WARN = 12.0
+_CHARACTERS_TO_JUDGE_LENGTH = 20
+# Translations' lengths spread by the root of the length (Gale and Church, 1993).
+_SHORTFALL_IN_ROOTS = 1.5
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +24,7 @@ class Languages:
     longest_source: int  # in tokens; the model has hardly seen a longer one
     identifier: LanguageIdentifier
     words: dict[str, WordStatistics] = field(default_factory=dict)  # by language, where known
+    character_ratios: dict[Direction, float] = field(default_factory=dict)  # likewise by direction
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
@@ -32,6 +36,7 @@ class Languages:
                 name: WordStatistics.from_json(words)
                 for name, words in record.get("words", {}).items()
             },
+            {Direction(*names): ratio for *names, ratio in record.get("character_ratios", [])},
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -41,6 +46,7 @@ class Languages:
             "longest_source": self.longest_source,
             "identifier": self.identifier.log_odds,
             "words": {name: words.to_json() for name, words in self.words.items()},
+            "character_ratios": [[*d, ratio] for d, ratio in self.character_ratios.items()],
         }
 
     @property
@@ -77,6 +83,13 @@ class Languages:
                 f"but the model translates only from {chosen.source}."
             )
         return chosen
+
+    def shortfall(self, text: str, translation: str, direction: Direction) -> float:
+        """How many characters a translation lacks, if more than chance would explain; else 0."""
+        expected = self.character_ratios.get(direction, 0.0) * len(text)
+        missing = expected - len(translation)
+        is_telling = expected >= _CHARACTERS_TO_JUDGE_LENGTH
+        return missing if is_telling and missing > _SHORTFALL_IN_ROOTS * expected**0.5 else 0.0
 
     def max_length(self, source_length: int, direction: Direction) -> int:
         """The most tokens that a translation may have: twice the usual, and a few."""

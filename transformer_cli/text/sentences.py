@@ -57,6 +57,13 @@ def halves(part: Segment) -> list[Segment]:
     )
 
 
+def clean_halves(part: Segment) -> list[Segment] | None:
+    """Its halves, unless that would cut a word."""
+    parts = halves(part)
+    is_break = parts[1].text.isspace() or parts[0].text.endswith(_WIDE_STOPS)
+    return parts if is_break else None
+
+
 def joined(sources: list[Segment], translations: list[Segment]) -> Segment:
     """One segment again, in which the pieces of each wrap are one span."""
     spaced: list[Segment | str] = [*translations[:1]]

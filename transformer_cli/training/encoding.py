@@ -59,19 +59,22 @@ class Encoding:
     def measure_languages(self) -> Languages:
         data, tokenizer = self._data, self._tokenizer
         sample = self._text.sample(_STATISTICS_CHARACTERS * len(data.language_pairs))
-        ratios = {}
+        ratios, character_ratios = {}, {}
         for direction in data.directions:
             sources, targets = map(" ".join, zip(*oriented(sample, direction), strict=True))
             [source_ids] = tokenizer.encode_sources([sources], direction)
             [target_ids] = tokenizer.encode_targets([targets], direction)
             ratios[direction] = round(len(target_ids) / len(source_ids), 3)
+            character_ratios[direction] = round(len(targets) / len(sources), 3)
         identifier = LanguageIdentifier.learn(
             {name: " ".join(sentences_in(sample, name)) for name in languages_of(data.directions)}
         )
         for language, sentences in self._text.mono.items():
             require_language(sentences, language, data, identifier)
         longest = int(np.quantile(Dataset(self._run, tokenizer).lengths[:, 0], 0.999))
-        return Languages(ratios, max(_LEAST_LENGTH_LIMIT, longest), identifier)
+        return Languages(
+            ratios, max(_LEAST_LENGTH_LIMIT, longest), identifier, character_ratios=character_ratios
+        )
 
     def record(
         self, inputs: dict[str, Any], vocab: VocabConfig, replayed: Part = (0, 0.0)

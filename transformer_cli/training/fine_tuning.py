@@ -40,6 +40,7 @@ class Parent:
         self.languages = replace(
             theirs,
             length_ratios={self.renamed(d): ratio for d, ratio in theirs.length_ratios.items()},
+            character_ratios={self.renamed(d): r for d, r in theirs.character_ratios.items()},
             identifier=LanguageIdentifier(self._by_our_names(theirs.identifier.log_odds)),
             words=self._by_our_names(theirs.words),
         )
@@ -93,6 +94,7 @@ class Parent:
             length_ratios={
                 d: max(ours.get(d, 0), theirs.get(d, 0)) for d in self.directions(config)
             },
+            character_ratios=self.languages.character_ratios | measured.character_ratios,
             longest_source=max(measured.longest_source, self.languages.longest_source),
             identifier=identifier.extended(measured.identifier)
             if self._names

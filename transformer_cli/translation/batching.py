@@ -28,3 +28,13 @@ def in_batches(engine: Engine, run: Callable[[list[int]], list[T]], sizes: list[
             results = list(pool.map(run, batches))
     by_index = dict(zip(order, chain.from_iterable(results), strict=True))
     return [by_index[i] for i in range(len(sizes))]
+
+
+def scores_in_batches(
+    engine: Engine, sources: list[list[int]], targets: list[list[int]]
+) -> list[float]:
+    return in_batches(
+        engine,
+        lambda rows: engine.score([sources[i] for i in rows], [targets[i] for i in rows]),
+        sizes=list(map(max, map(len, sources), map(len, targets))),
+    )

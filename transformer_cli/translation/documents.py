@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Unpack
 
 from transformer_cli.documents.document import Document, TranslatedDocument, reviewed_pairs
 from transformer_cli.documents.formats import format_of
 from transformer_cli.documents.locales import OtherLanguagesError
 from transformer_cli.documents.source import read_limited
+from transformer_cli.engines import SearchOptions
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.storage.atomic import writing_text
 from transformer_cli.storage.streams import open_input
@@ -28,9 +29,8 @@ def translate_document(
     encoding: str | None = None,
     source: str | None = None,
     to: str | None = None,
-    beam: int = 1,
-    length_penalty: float = 1.0,
     glossary: Terms = None,
+    **search: Unpack[SearchOptions],
 ) -> TranslatedDocument:
     """Translate a file's content. Its `name` tells the format, unless `format` does."""
 
@@ -44,10 +44,9 @@ def translate_document(
         document.segments,
         source=direction.source,
         to=direction.target,
-        beam=beam,
-        length_penalty=length_penalty,
         glossary=glossary,
         scored=False,
+        **search,
     )
     return document.translated(
         [translation.segment for translation in translations],

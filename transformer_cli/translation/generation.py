@@ -15,11 +15,12 @@ from transformer_cli.text.loops import without_loops
 from transformer_cli.text.postprocessing import Alignment
 from transformer_cli.text.scripts import WORD_CHARACTER
 from transformer_cli.text.tokenizer import Tokenizer
-from transformer_cli.translation.batching import in_batches
+from transformer_cli.translation.batching import in_batches, scores_in_batches
 
 _TOKEN_END = regex.compile(rf"{WORD_CHARACTER.pattern}++|\S")
 _FAR_TOO_SHORT = 0.5  # of the usual length
 _TOKENS_TO_JUDGE_LENGTH = 8
+_UNSURE = 0.3  # nats a character. A good model spends 0.1, and a small corpus's 0.4 on new text.
 
 
 class Output(NamedTuple):
@@ -28,6 +29,7 @@ class Output(NamedTuple):
     alignment: Alignment | None
     had_loop: bool
     is_short: bool
+    missing: float = 0.0  # characters, if the model has probably left something out
 
 
 @dataclass(frozen=True)
@@ -55,13 +57,19 @@ class Generator:
             limits = [
                 min(most, self.languages.max_length(len(ids), self.direction)) for ids in batch
             ]
-            return self._outputs(
-                [texts[i] for i in rows], batch, self.engine.translate(batch, limits, search)
-            )
+            found = self.engine.translate(batch, limits, search)
+            if search.mbr:
+                found = [[self._most_typical(*row)] for row in zip(found, batch, strict=True)]
+            return self._outputs([texts[i] for i in rows], batch, found)
 
-        sizes = [len(ids) * search.beam for ids in sources.values()]
+        sizes = [len(ids) * search.width for ids in sources.values()]
         with self.turn:
-            return dict(zip(texts, in_batches(self.engine, run, sizes), strict=True))
+            outputs = dict(zip(texts, in_batches(self.engine, run, sizes), strict=True))
+            if self.cut_loops:
+                best = {text: some[0].text for text, some in outputs.items()}
+                for text, n in self._omissions(sources, best).items():
+                    outputs[text][0] = outputs[text][0]._replace(missing=n)
+        return outputs
 
     def without_needless_capital(self, text: str) -> str:
         """The first word keeps its capital if the vocabulary knows it better so, as with a name."""
@@ -74,6 +82,14 @@ class Generator:
             else lower < as_written and len(word) == 1
         )
         return lowered + text[len(word) :] if is_needless else text
+
+    def _most_typical(self, samples: list[Hypothesis], source: list[int]) -> Hypothesis:
+        """Minimum Bayes risk: the sample with the best chrF against all of them together."""
+        from fastchrf import aggregate_chrf
+
+        texts = self.tokenizer.decode([self._without_loop(h, source).ids for h in samples])
+        [scores] = aggregate_chrf([texts], [texts])
+        return samples[scores.index(max(scores))]
 
     def _outputs(
         self, texts: list[str], sources: list[list[int]], found: list[list[Hypothesis]]
@@ -93,6 +109,25 @@ class Generator:
             is_short = expected >= _TOKENS_TO_JUDGE_LENGTH and len(ids) < _FAR_TOO_SHORT * expected
             outputs[i].append(Output(text, score, alignment, ids is not whole.ids, is_short))
         return outputs
+
+    def _omissions(
+        self, sources: dict[str, list[int]], translations: dict[str, str]
+    ) -> dict[str, float]:
+        """The characters missing where a translation is short, and the model unsure of it too."""
+        short = {
+            text: missing
+            for text, translation in translations.items()
+            if (missing := self.languages.shortfall(text, translation, self.direction))
+        }
+        texts = list(short)
+        targets = self.tokenizer.encode_targets([translations[t] for t in texts], self.direction)
+        targets = [ids[: self.tokenizer.max_tokens] for ids in targets]
+        log_probabilities = scores_in_batches(self.engine, [sources[t] for t in texts], targets)
+        return {
+            text: short[text]
+            for text, log_probability in zip(texts, log_probabilities, strict=True)
+            if -log_probability > _UNSURE * len(translations[text])
+        }
 
     def _without_loop(self, hypothesis: Hypothesis, source: list[int]) -> Hypothesis:
         ids, score, attention = hypothesis

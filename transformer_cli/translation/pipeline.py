@@ -1,65 +1,28 @@
 """Segments to translations: preprocess, generate, restore, and try again where that fails."""
 
-import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import chain
-from statistics import fmean
 
 from transformer_cli.engines import Search
 from transformer_cli.text.glossary import Glossary
-from transformer_cli.text.marks import unmarked
 from transformer_cli.text.model_input import Sentence
 from transformer_cli.text.placeholders import PLACEHOLDER, PLACEHOLDERS
 from transformer_cli.text.postprocessing import as_written, passed_through, restore
 from transformer_cli.text.preprocessing import Preprocessor
 from transformer_cli.text.scripts import LETTER, STOPS
 from transformer_cli.text.segment import Segment
-from transformer_cli.text.sentences import halves, joined
+from transformer_cli.text.sentences import clean_halves, halves
 from transformer_cli.translation.generation import Generator, Output
+from transformer_cli.translation.parts import Part, Result, assembled
 from transformer_cli.translation.result import Translation
 
 _SHARE_OF_LIMIT_AFTER_DIVIDING = 2 / 3
 _SEGMENTS_A_SLICE = 500
-_STOP = re.compile(rf"[{STOPS}]\W{{0,3}}\Z")
 
 _Outputs = dict[str, list[Output]]  # by the text that the model was given
-
-
-@dataclass(slots=True)
-class _Result:
-    segment: Segment
-    score: float | None = None
-    warnings: list[str] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class _Part:
-    """A stretch of a segment. It is translated whole, or else through smaller parts."""
-
-    source: Segment
-    continues: bool = False  # something follows it, so the model must not add a final stop
-    resumes: bool = False  # it starts in mid-sentence, so the model must not add a capital
-    results: list[_Result] = field(default_factory=list)
-    children: "list[_Part]" = field(default_factory=list)
-
-    def divide(self, parts: list[Segment]) -> "list[_Part]":
-        """Returns the new parts that need the model."""
-        last = max((i for i, part in enumerate(parts) if not part.text.isspace()), default=0)
-        is_under_way = self.resumes
-        for i, part in enumerate(parts):
-            letter = LETTER.search(part.text)
-            resumes = bool(is_under_way and letter and letter[0].islower())
-            self.children.append(_Part(part, self.continues or i < last, resumes))
-            if not part.text.isspace():
-                is_under_way = not _STOP.search(part.text) and (is_under_way or bool(letter))
-        return [child for child in self.children if LETTER.search(child.source.text)]
-
-    def leaves(self) -> "Iterator[_Part]":
-        for child in self.children:
-            yield from child.leaves() if child.children else [child]
 
 
 class Pipeline:
@@ -91,7 +54,7 @@ class Pipeline:
     ) -> list[list[Translation]]:
         preprocessor = self._preprocessor
         roots = {
-            i: _Part(segment, continues=not as_typed)
+            i: Part(segment, continues=not as_typed)
             for i, segment in enumerate(segments)
             if segment.spans
             or glossary
@@ -107,11 +70,11 @@ class Pipeline:
         parts = self._restore(parts, sentences, outputs)
         for i, text in simple.items():
             if text not in outputs or not all(map(_is_sound, outputs[text])):
-                roots[i] = _Part(segments[i])
+                roots[i] = Part(segments[i])
                 parts += roots[i].divide([segments[i]])
         self._translate_all(parts, search, outputs)
         return [
-            _assembled(roots[i])
+            assembled(roots[i])
             if i in roots
             else [Translation(o.text, o.score, 0, []) for o in outputs[s.text]]
             for i, s in enumerate(segments)
@@ -119,7 +82,7 @@ class Pipeline:
 
     def encoded_parts(self, segment: Segment) -> list[tuple[Segment, list[int]]]:
         """For `inspect`: each part that the model is first given, with its ids."""
-        pending, found = _Part(segment).divide(self._preprocessor.parts(segment)), []
+        pending, found = Part(segment).divide(self._preprocessor.parts(segment)), []
         while pending:
             text = self._preprocessor.sentence((part := pending.pop(0)).source).text
             if ids := self._generator.encode([text]).get(text):
@@ -129,11 +92,14 @@ class Pipeline:
         return found
 
     def translate_part(self, part: Segment) -> str:
-        root = _Part(part)
+        """For `inspect`: what came of the search that it shows, even if halves would do better."""
+        root = Part(part)
         self._translate_all(root.divide([part]), Search(), {})
-        return _assembled(root)[0].text
+        if (whole := root.children[0]).results:
+            whole.children.clear()
+        return assembled(root)[0].text
 
-    def _translate_all(self, parts: list[_Part], search: Search, outputs: _Outputs) -> None:
+    def _translate_all(self, parts: list[Part], search: Search, outputs: _Outputs) -> None:
         while parts:
             sentences = [self._preprocessor.sentence(part.source) for part in parts]
             self._generate(sentences, search, outputs)
@@ -151,9 +117,9 @@ class Pipeline:
             outputs |= self._generator.generate(some, replace(search, attention=attention))
 
     def _restore(
-        self, parts: list[_Part], sentences: list[Sentence], outputs: _Outputs
-    ) -> list[_Part]:
-        """Returns the smaller parts that take the place of those which failed."""
+        self, parts: list[Part], sentences: list[Sentence], outputs: _Outputs
+    ) -> list[Part]:
+        """Returns the smaller parts that take the place of those which failed, or may do better."""
         retries = []
         for part, sentence in zip(parts, sentences, strict=True):
             if sentence.text not in outputs:
@@ -163,6 +129,9 @@ class Pipeline:
             results = [self._restored(part, sentence, output) for output in outputs[sentence.text]]
             if results[0]:
                 part.results = list(filter(None, results))
+                if best.missing and (smaller := clean_halves(part.source)):
+                    part.missing = best.missing
+                    retries += part.divide(smaller)
             elif (stricter := self._preprocessor.stricter(part.source, best.text)) != [part.source]:
                 retries += part.divide(stricter)
             else:
@@ -178,7 +147,7 @@ class Pipeline:
             parts += [half] if fits else self._shortened(half)
         return parts
 
-    def _restored(self, part: _Part, sentence: Sentence, output: Output) -> _Result | None:
+    def _restored(self, part: Part, sentence: Sentence, output: Output) -> Result | None:
         if not output.text.strip(PLACEHOLDERS + " "):
             return _untranslated(part, output)
         language = self._generator.direction.target
@@ -193,33 +162,14 @@ class Pipeline:
         warnings += (f"repaired: {mark.output.text}" for mark in restored.repaired)
         for kind, applies in ("loop cut", output.had_loop), ("far too short", output.is_short):
             warnings += [f"{kind}: {as_written(part.source)}"] if applies else []
-        return _Result(restored.segment, output.score, warnings)
+        return Result(restored.segment, output.score, warnings)
 
 
-def _untranslated(part: _Part, output: Output) -> _Result:
+def _untranslated(part: Part, output: Output) -> Result:
     warning = f"untranslated: {as_written(part.source)}"
-    return _Result(passed_through(part.source), output.score, [warning])
+    return Result(passed_through(part.source), output.score, [warning])
 
 
 def _is_sound(output: Output) -> bool:
-    return not (
-        output.had_loop or output.is_short or PLACEHOLDER.search(output.text) or not output.text
-    )
-
-
-def _assembled(root: _Part) -> list[Translation]:
-    leaves = list(root.leaves())
-    translations = []
-    for rank in range(min((len(leaf.results) for leaf in leaves if leaf.results), default=1)):
-        results = [
-            leaf.results[rank] if leaf.results else _Result(passed_through(leaf.source))
-            for leaf in leaves
-        ]
-        text, spans = unmarked(
-            joined([leaf.source for leaf in leaves], [r.segment for r in results])
-        )
-        scores = [result.score for result in results if result.score is not None]
-        warnings = [warning for result in results for warning in result.warnings]
-        n_repaired = sum(warning.startswith("repaired") for warning in warnings)
-        translations.append(Translation(text, fmean(scores or [0.0]), n_repaired, warnings, spans))
-    return translations
+    is_suspect = output.had_loop or output.is_short or output.missing
+    return bool(output.text) and not (is_suspect or PLACEHOLDER.search(output.text))

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, Unpack
 
 from transformer_cli.corpora.masking import mask_pair
-from transformer_cli.engines import Engine, Search
+from transformer_cli.engines import Engine, Search, SearchOptions
 from transformer_cli.engines.choice import load_engine
 from transformer_cli.errors import InputError
 from transformer_cli.storage.run_folder import find_model
@@ -21,7 +21,7 @@ from transformer_cli.text.preprocessing import Preprocessor
 from transformer_cli.text.scripts import LETTER
 from transformer_cli.text.segment import Segment
 from transformer_cli.text.tokenizer import Tokenizer
-from transformer_cli.translation.batching import in_batches
+from transformer_cli.translation.batching import scores_in_batches
 from transformer_cli.translation.chunks import MAX_LINES, chunked
 from transformer_cli.translation.generation import Generator
 from transformer_cli.translation.pipeline import Pipeline
@@ -44,6 +44,7 @@ class Translator:
     def __init__(
         self, engine: Engine, tokenizer: Tokenizer, languages: Languages, cut_loops: bool = True
     ) -> None:
+        """Without `cut_loops`, the model's loops stay, and so does output that is too short."""
         self.engine = engine
         self.tokenizer = tokenizer
         self.languages = languages
@@ -64,12 +65,11 @@ class Translator:
         *,
         source: str | None = None,
         to: str | None = None,
-        beam: int = 1,
-        length_penalty: float = 1.0,
         glossary: Terms = None,
+        **options: Unpack[SearchOptions],
     ) -> list[str]:
         """One translation for each line, in order. Without `to`, the start sets the direction."""
-        search = Search(beam, length_penalty=length_penalty, scored=False)
+        search = Search(**options, scored=False)
         chunks = self.stream(chunked(_checked(lines)), search, source, to, glossary)
         return [found[0].text for chunk in chunks for _, found in chunk]
 
@@ -80,12 +80,11 @@ class Translator:
         *,
         source: str | None = None,
         to: str | None = None,
-        beam: int | None = None,
-        length_penalty: float = 1.0,
         glossary: Terms = None,
+        **options: Unpack[SearchOptions],
     ) -> list[list[Translation]]:
         """Up to `n` scored translations for each line, best first. The beam defaults to `n`."""
-        search = Search(beam or n, n, length_penalty)
+        search = Search.for_n_best(n, options)
         chunks = self.stream(chunked(_checked(lines)), search, source, to, glossary)
         return [found for chunk in chunks for _, found in chunk]
 
@@ -95,13 +94,12 @@ class Translator:
         *,
         source: str | None = None,
         to: str | None = None,
-        beam: int = 1,
-        length_penalty: float = 1.0,
         glossary: Terms = None,
         scored: bool = True,
+        **options: Unpack[SearchOptions],
     ) -> list[Translation]:
         """Each segment's spans come back once each, in the same parent, on the translation."""
-        search = Search(beam, length_penalty=length_penalty, scored=scored)
+        search = Search(**options, scored=scored)
         texts = list(_checked(segment.text for segment in segments))
         direction = self.languages.direction(source, to, _sample(texts))
         translate, terms = self.pipeline(direction).translate, _glossary(glossary, direction)
@@ -128,11 +126,7 @@ class Translator:
         targets = self.tokenizer.encode_targets([t for _, t in masked], direction)
         for ids in sources + targets:
             del ids[self.tokenizer.max_tokens - 1 : -1]
-        log_probabilities = in_batches(
-            self.engine,
-            lambda rows: self.engine.score([sources[i] for i in rows], [targets[i] for i in rows]),
-            sizes=list(map(max, map(len, sources), map(len, targets))),
-        )
+        log_probabilities = scores_in_batches(self.engine, sources, targets)
         return list(map(PairScore, log_probabilities, map(len, targets)))
 
     def stream(
