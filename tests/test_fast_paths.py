@@ -21,14 +21,22 @@ from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.tokenizer import SentencePieceTokenizer
 from transformer_cli.text.vocabulary import START
-from transformer_cli.training import initialization, kernels, loss, optimizer, step
+from transformer_cli.training import (
+    initialization,
+    kernels,
+    loss,
+    optimizer,
+    orthogonalization,
+    step,
+)
 from transformer_cli.training.batch import make_batch
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.kernels import onednn
 from transformer_cli.training.kernels.dropout import CheapDropout, draw_mask
 from transformer_cli.training.kernels.fused import backpropagation, output_layer, sampled_softmax
 from transformer_cli.training.kernels.fused.sampled_softmax import Columns, ColumnSampler
-from transformer_cli.training.optimizer import Optimizer, orthogonalize
+from transformer_cli.training.optimizer import Optimizer
+from transformer_cli.training.orthogonalization import orthogonalize
 from transformer_cli.training.workers import Workers
 
 CPU = Ranks(torch.device("cpu"))
@@ -248,16 +256,29 @@ def test_cheap_dropout_drops_that_share_independently_and_keeps_the_mean(p):
     assert (dropped & dropped_next).float().mean() == pytest.approx(p * p, abs=0.002)
 
 
-@pytest.mark.parametrize("shape", [(32, 128), (96, 32)])
+@pytest.mark.parametrize("shape", [(32, 128), (96, 32), (256, 512), (768, 256)])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_orthogonalizing_keeps_singular_vectors_and_evens_the_values(shape, dtype):
     torch.manual_seed(0)
     u, _, vh = torch.linalg.svd(torch.randn(3, *shape), full_matrices=False)
-    matrices = u * torch.logspace(0, -1.5, 32) @ vh * torch.tensor([1e-6, 1, 1e3])[:, None, None]
+    matrices = (
+        u * torch.logspace(0, -1.5, min(shape)) @ vh * torch.tensor([1e-6, 1, 1e3])[:, None, None]
+    )
     rotated = u.mT @ orthogonalize(matrices.to(dtype)).float() @ vh.mT
     values = rotated.diagonal(dim1=1, dim2=2)
     assert values.min() > 0.65 and values.max() < 1.35
     assert (rotated - values.diag_embed()).abs().max() < (1e-3 if dtype == torch.float32 else 0.1)
+
+
+@pytest.mark.parametrize("shape", [(256, 512), (768, 256), (40, 30)])
+def test_orthogonalizing_applies_its_polynomials_to_the_singular_values(shape):
+    torch.manual_seed(0)
+    u, _, vh = torch.linalg.svd(torch.randn(1, *shape), full_matrices=False)
+    values = 1 / torch.arange(1, min(shape) + 1)
+    expected = values / values.norm(4)
+    for a, b, c in orthogonalization._POLYNOMIALS:
+        expected = a * expected + b * expected**3 + c * expected**5
+    assert (orthogonalize(u * values @ vh) - u * expected @ vh).norm() < 1e-3 * expected.norm()
 
 
 @pytest.mark.parametrize("name", ["adamw", "muon"])

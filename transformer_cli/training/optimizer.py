@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 from transformer_cli.config import TrainingConfig
-from transformer_cli.training.kernels.onednn import onednn_products, wants_onednn
+from transformer_cli.training.orthogonalization import orthogonalize
 from transformer_cli.training.workers import Workers
 
 if TYPE_CHECKING:
@@ -28,36 +28,6 @@ ADAM_RATE_BESIDE_MUON = 0.5
 _MAX_GRADIENT_NORM = 1.0
 _PIECE_ELEMENTS = 2**18  # which stay in a core's cache
 _PIECE_ELEMENTS_ON_A_GPU = 2**26
-
-# Each (a, b, c) makes a s + b s³ + c s⁵ the best approximation of 1 on the range of singular
-# values s that the one before it leaves. Together they take [0.01, 1] to within 0.3 of 1.
-_POLYNOMIALS = [(7.9424, -22.2873, 15.8239), (3.6168, -2.6555, 0.5127), (2.6681, -1.9508, 0.4363)]
-
-
-def orthogonalize(matrices: Tensor) -> Tensor:
-    """Move the singular values of each matrix in (n, rows, columns) towards 1."""
-    is_onednn = wants_onednn(matrices.device, matrices.dtype)
-    product = onednn_products if is_onednn else torch.bmm
-    tall = matrices.size(1) > matrices.size(2)
-    x: Tensor = matrices / torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True).clamp(
-        min=1e-20
-    )
-    for iteration, (a, b, c) in enumerate(_POLYNOMIALS):
-        gram = product(x.mT, x) if tall else product(x, x.mT)
-        scale: Tensor | float = 1.0
-        if iteration == 0:
-            # The Gram matrix bounds the largest singular value far more tightly than x's own norm.
-            bound = torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True).clamp(min=1e-20)
-            gram, scale = gram.div_(bound), bound.rsqrt()
-        factor = (
-            onednn_products(gram, gram).mul_(c).add_(gram, alpha=b)
-            if is_onednn
-            else torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
-        )
-        factor.diagonal(dim1=1, dim2=2).add_(a)
-        factor *= scale
-        x = product(x, factor) if tall else product(factor, x)
-    return x
 
 
 class _Piece(NamedTuple):

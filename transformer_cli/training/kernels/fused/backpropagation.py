@@ -26,8 +26,6 @@ Backward = Callable[[Tensor], Tensor]
 Sublayer = Callable[[Tensor], tuple[Tensor, Backward]]
 OutputLayer = Callable[[Tensor, Indices], tuple[float, Tensor]]  # the loss and states' gradient
 
-_ROW_COUNT_BITS = 5
-
 
 class Tokens(NamedTuple):
     """Sentences end to end, then filler: oneDNN takes milliseconds to prepare for a new shape."""
@@ -38,7 +36,8 @@ class Tokens(NamedTuple):
 
     @classmethod
     def filled_up(cls, ids: Indices, lengths: Indices) -> "Tokens":
-        filler = np.zeros(-len(ids) % max(16, 2 ** (len(ids).bit_length() - _ROW_COUNT_BITS)), int)
+        multiple = 2 ** (len(ids).bit_length() // 2)  # about the square root
+        filler = np.zeros(-len(ids) % multiple, np.int64)
         positions = ranges(np.zeros_like(lengths), lengths)
         return cls(
             np.append(ids, filler), np.append(positions, filler), np.append(0, lengths.cumsum())
