@@ -1,5 +1,6 @@
 """English-German pairs, as text for us and as pieces for the peers."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
@@ -38,13 +39,13 @@ class Vocabulary:
         self.model = SentencePieceProcessor(model_proto=file.read_bytes())
 
     @classmethod
-    def learn(cls, pairs: list[Pair], file: Path) -> "Vocabulary":
+    def learn(cls, sentences: Iterable[str], size: int, file: Path) -> "Vocabulary":
         with file.open("wb") as writer:
             SentencePieceTrainer.train(
-                sentence_iterator=(side for pair in pairs for side in pair),
+                sentence_iterator=iter(sentences),
                 model_writer=writer,
                 model_type="bpe",
-                vocab_size=VOCAB_SIZE,
+                vocab_size=size,
                 character_coverage=1.0,
                 minloglevel=2,
             )

@@ -9,23 +9,27 @@ LABEL_SMOOTHING = 0.1
 
 @dataclass(frozen=True)
 class Shape:
-    """A pre-norm Transformer with one embedding table for both inputs and the output."""
+    """A pre-norm Transformer whose output layer is tied to its embeddings."""
 
     d_model: int
     d_ff: int
     n_heads: int
     n_layers: int
+    n_decoder_layers: int | None = None  # if not as many
 
-    def flops_per_target_token(self, encoded: list[Pair]) -> float:
+    @property
+    def decoder_depth(self) -> int:
+        return self.n_decoder_layers or self.n_layers
+
+    def flops_per_target_token(self, encoded: list[Pair], n_outputs: int = VOCAB_SIZE) -> float:
         """Matrix work in a forward and backward pass over real tokens, never over padding."""
         d, multiply_adds, target_tokens = self.d_model, 0, 0
         for pair in encoded:
             s, t = (length + 1 for length in lengths(pair))
-            projections = d * d * (4 * s + 4 * t + 2 * (s + t))  # encoder, decoder, cross
-            attention = 2 * d * (s * s + t * t + s * t)
-            feed_forward = 2 * d * self.d_ff * (s + t)
-            multiply_adds += self.n_layers * (projections + attention + feed_forward)
-            multiply_adds += d * VOCAB_SIZE * t
+            encoder = d * s * (4 * d + 2 * s + 2 * self.d_ff)
+            decoder = d * t * (6 * d + 2 * (t + s) + 2 * self.d_ff) + 2 * d * d * s
+            multiply_adds += self.n_layers * encoder + self.decoder_depth * decoder
+            multiply_adds += d * n_outputs * t
             target_tokens += t
         # Two operations a multiply-add; the backward pass costs two forward passes.
         return 6 * multiply_adds / target_tokens

@@ -7,12 +7,13 @@ from pathlib import Path
 import yaml
 
 from benchmarks.corpus import VOCAB_SIZE, Pair, write_pairs
-from benchmarks.files import read_lines, write_lines
+from benchmarks.files import PEERS, empty_folder, read_lines, write_lines
 from benchmarks.job import LABEL_SMOOTHING, Job
-from benchmarks.process import run
+from benchmarks.process import Command, run
 from benchmarks.speed import Speed, read_speed
 
 TRANSFORMER = Path(sys.executable).with_name("transformer")
+PROGRAM = (TRANSFORMER,)
 
 
 def model_folder(folder: Path) -> Path:
@@ -48,17 +49,33 @@ def measure(job: Job, pairs: list[Pair], folder: Path, optimizer: str) -> Speed:
     return read_speed(model, cost)
 
 
-def train_for(minutes: float, corpus: Path, folder: Path) -> float:
+def program_at(commit: str) -> Command:
+    """The command as it was at a commit of this repository, with today's libraries."""
+    home = empty_folder(PEERS / f"transformer-{commit}")
+    run(["git", "-C", PEERS.parent, "archive", "--output", home / "tar", commit], home / "log")
+    run(["tar", "-xf", home / "tar", "-C", home], home / "log")
+    return ["env", f"PYTHONPATH={home}", sys.executable, "-P", "-m", "transformer_cli"]
+
+
+def warm_up(program: Command, folder: Path) -> None:
+    """The first run after installing also compiles."""
+    settings = ["--set=training.max_steps=1", "--set=training.device=cpu"]
+    run([*program, "train", "--config=toy", "--out", folder / "toy", *settings], folder / "log")
+
+
+def train_for(
+    minutes: float, corpus: Path, folder: Path, seed: int = 1, program: Command = PROGRAM
+) -> float:
     """Train with no settings but the budget, and return the seconds that it really took."""
-    command = [TRANSFORMER, "train", corpus / "train.en.gz", corpus / "train.de.gz"]
+    command = [*program, "train", corpus / "train.en.gz", corpus / "train.de.gz"]
     command += ["--from", "en", "--to", "de", "--minutes", minutes, "--out", model_folder(folder)]
     command += ["--set", f"data.valid=[{corpus / 'val.en.gz'},{corpus / 'val.de.gz'}]"]
-    command += ["--set", "training.device=cpu"]
+    command += ["--set", "training.device=cpu", "--set", f"training.seed={seed}"]
     return run(command, folder / "log").seconds
 
 
-def translate(folder: Path, sentences: list[str]) -> list[str]:
+def translate(folder: Path, sentences: list[str], program: Command = PROGRAM) -> list[str]:
     source, output = write_lines(folder / "input", sentences), folder / "output"
-    command = [TRANSFORMER, "translate", "--model", model_folder(folder)]
+    command = [*program, "translate", "--model", model_folder(folder), "--beam", 1]
     run([*command, "--input", source, "--output", output], folder / "log")
     return read_lines(output)

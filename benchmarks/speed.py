@@ -11,7 +11,7 @@ from benchmarks.process import Cost
 WARM_UP_STEPS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Speed:
     tokens_per_second: float
     tokens_per_batch: float

@@ -1,18 +1,19 @@
 """Eole: timing its steps, training it to the end and translating with it."""
 
-import json
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import yaml
 
 from benchmarks.corpus import Pair, Vocabulary, lengths, write_pairs
-from benchmarks.files import empty_folder, read_lines, write_lines
+from benchmarks.files import read_lines, write_lines
 from benchmarks.job import LABEL_SMOOTHING, Job, Shape
 from benchmarks.peers.batches import padded_size
 from benchmarks.peers.environment import Environment
-from benchmarks.process import Command, Cost, progress
+from benchmarks.process import Command, Cost
 from benchmarks.speed import Speed
 
 ENVIRONMENT = Environment("eole", ("eole==0.6.4 aiohttp",))
@@ -20,67 +21,41 @@ MAIN = "eole.bin.main"
 DTYPES = {"float32": "fp32", "bfloat16": "bf16"}
 
 
-@dataclass(frozen=True)
-class Checkpoint:
-    path: Path
-    seconds: float  # from raw text to this checkpoint on disk
-    vocabulary: Vocabulary
-
-
 def measure(
     job: Job, encoded: list[Pair], pieces: list[str], folder: Path, *, amp: bool = False
 ) -> Speed:
     """`amp` keeps float32 weights under bfloat16 arithmetic; either way may be the faster."""
     longer = replace(job, steps=job.steps + 1)
-    arguments = _prepare(longer, encoded, pieces, folder, learning_rate=1e-4, use_amp=amp)
+    arguments = _prepare(longer, encoded, [pieces], folder, learning_rate=1e-4, use_amp=amp)
     return ENVIRONMENT.measure(MAIN, arguments, job.steps, folder)
 
 
 def train(
-    job: Job,
-    pairs: list[Pair],
-    folder: Path,
-    learning_rate: float,
-    warmup_steps: int,
-    checkpoints: int,
-) -> list[Checkpoint]:
-    """Learn a vocabulary and train on a cosine schedule, unless `folder` holds a finished run."""
-    if (folder / "checkpoints.json").exists():
-        progress(f"Reusing {folder}; delete it to train again")
-        return load_checkpoints(folder)
-    start = time.time()
-    vocabulary = Vocabulary.learn(pairs, empty_folder(folder) / "vocab.model")
+    job: Job, pairs: list[Pair], size: int, is_shared: bool, learning_rate: float, folder: Path
+) -> tuple[float, Callable[[list[str]], list[str]]]:
+    """Returns the seconds from raw text to a model on disk, and a function that translates."""
+    start = time.perf_counter()
+    sides = [chain(*pairs)] if is_shared else zip(*pairs, strict=True)
+    learnt = [Vocabulary.learn(side, size, folder / f"vocab{i}") for i, side in enumerate(sides)]
+    source, target = learnt[0], learnt[-1]
     arguments = _prepare(
         job,
-        vocabulary.encode_pairs(pairs),
-        vocabulary.pieces(),
+        [(source.encode(first), target.encode(second)) for first, second in pairs],
+        [vocabulary.pieces() for vocabulary in learnt],
         folder,
         learning_rate=learning_rate,
         decay_method="cosine",
-        warmup_steps=warmup_steps,
-        save_checkpoint_steps=max(1, job.steps // checkpoints),
+        warmup_steps=min(500, job.steps // 8),
+        save_checkpoint_steps=job.steps,
     )
     ENVIRONMENT.run(["-m", MAIN, *arguments], folder)
-    weights = (folder / "model").glob("step_*/model.*safetensors")
-    seconds = {file.parent.name: file.stat().st_mtime - start for file in weights}
-    (folder / "checkpoints.json").write_text(json.dumps(seconds))
-    return load_checkpoints(folder)
 
+    def translate(sentences: list[str]) -> list[str]:
+        model, encoded = folder / "model" / f"step_{job.steps}", list(map(source.encode, sentences))
+        predict(model, encoded, beam=1, batch_type="sents", batch_size=64, max_length=100)
+        return list(map(target.decode, read_lines(model / "output")))
 
-def load_checkpoints(folder: Path) -> list[Checkpoint]:
-    """The checkpoints of a finished run, earliest first."""
-    seconds = json.loads((folder / "checkpoints.json").read_text())
-    vocabulary = Vocabulary(folder / "vocab.model")
-    names = sorted(seconds, key=seconds.get)
-    return [Checkpoint(folder / "model" / name, seconds[name], vocabulary) for name in names]
-
-
-def translate(checkpoint: Checkpoint, sentences: list[str]) -> list[str]:
-    """Greedy search, from text to text."""
-    folder, vocabulary = checkpoint.path, checkpoint.vocabulary
-    encoded = list(map(vocabulary.encode, sentences))
-    predict(folder, encoded, beam=1, batch_type="sents", batch_size=64, max_length=100)
-    return [vocabulary.decode(line) for line in read_lines(folder / "output")]
+    return time.perf_counter() - start, translate
 
 
 def predict(folder: Path, encoded: list[str], beam: int, **settings: object) -> Cost:
@@ -105,6 +80,7 @@ def model_settings(shape: Shape) -> dict[str, object]:
         "transformer_ff": shape.d_ff,
         "heads": shape.n_heads,
         "layers": shape.n_layers,
+        "decoder": {"layers": shape.decoder_depth},
         "share_embeddings": True,
         "share_decoder_embeddings": True,
         "embeddings": {
@@ -115,16 +91,17 @@ def model_settings(shape: Shape) -> dict[str, object]:
 
 
 def _prepare(
-    job: Job, encoded: list[Pair], pieces: list[str], folder: Path, **training: object
+    job: Job, encoded: list[Pair], vocabularies: list[list[str]], folder: Path, **training: object
 ) -> Command:
     """Write the data and the config, and return the arguments that train on them."""
     source, target = write_pairs(folder / "train", encoded)
     config = {
         "data": {"corpus": {"path_src": source, "path_tgt": target}},
-        "src_vocab": str(write_lines(folder / "vocab.txt", pieces)),
-        "share_vocab": True,
+        "src_vocab": str(write_lines(folder / "source.txt", vocabularies[0])),
+        "tgt_vocab": str(write_lines(folder / "target.txt", vocabularies[-1])),
+        "share_vocab": len(vocabularies) == 1,
         "seed": 1,
-        "model": model_settings(job.shape),
+        "model": model_settings(job.shape) | {"share_embeddings": len(vocabularies) == 1},
         "training": {
             "model_path": str(folder / "model"),
             "train_steps": job.steps,
