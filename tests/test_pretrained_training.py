@@ -14,7 +14,7 @@ from tests.test_resume import checkpoints, crash_at, history, start, wait_until,
 from transformer_cli import ConfigError, RunError, Translator, UserError, evaluate, train
 from transformer_cli.cli import train as command
 from transformer_cli.config import TrainingConfig
-from transformer_cli.corpora.dataset import Dataset, append_encoded
+from transformer_cli.corpora.dataset import Dataset, Examples, append_encoded
 from transformer_cli.device import CPU
 from transformer_cli.storage.run_folder import RunFolder, find_model
 from transformer_cli.text.direction import Direction
@@ -96,12 +96,13 @@ def test_loss_and_gradients_equal_the_librarys(tiny_pretrained, family, tmp_path
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("longest_target", [7, 9], ids=["sides of one shape", "of two"])
 @pytest.mark.parametrize("family", ["marian", "t5"])
-def test_low_rank_equals_the_plain_model_with_its_sum(tiny_pretrained, family, tmp_path):
-    path = tiny_pretrained(family)
-    batch = make_batch(
-        dataset_of(PAIRS[:5], find_model(path).tokenizer, tmp_path), np.arange(5), CPU
-    )
+def test_low_rank_equals_the_plain_model_with_its_sum(tiny_pretrained, family, longest_target):
+    path, lengths = tiny_pretrained(family), np.array([[7, 3], [2, longest_target], [5, 5]])
+    tokens = np.random.default_rng(0).integers(3, 200, lengths.sum())
+    examples = Examples(tokens, lengths, find_model(path).tokenizer.specials)
+    batch = make_batch(examples, np.arange(3), CPU)
     adapted = LowRankModel(without_dropout(path).library, 4, 1.0, torch.float32)
     layers = {n: m for n, m in adapted.library.named_modules() if isinstance(m, LowRankLinear)}
     for layer in layers.values():
@@ -113,7 +114,8 @@ def test_low_rank_equals_the_plain_model_with_its_sum(tiny_pretrained, family, t
         change = type(layer).change.__wrapped__(layer)
         of_sum = plain.library.get_submodule(name).weight.grad
         expected = torch.autograd.grad(change, [layer.down, layer.up], of_sum)
-        torch.testing.assert_close((layer.down.grad, layer.up.grad), expected, rtol=1e-3, atol=1e-3)
+        for found, wanted in zip((layer.down.grad, layer.up.grad), expected, strict=True):
+            assert (found - wanted).norm() < 1e-3 * wanted.norm() + 1e-5
 
 
 def test_validation_sees_the_weights_that_are_kept(tiny_pretrained, tmp_path):

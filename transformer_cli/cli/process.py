@@ -32,5 +32,5 @@ def limit_kernel_caches() -> None:
 
     It reads these limits at the first product.
     """
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+    for name in "LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY":
+        os.environ.setdefault(name, "256")

@@ -20,7 +20,7 @@ _MAX_EPOCHS = 8
 _RANK = 32
 _LOW_RANK_RATE = 3e-3
 _FULL_RATE = 1e-3  # as a share of a typical weight
-_RETENTION = 0.4
+_RETENTION = 0.5
 _TOKENS_FOR_ALL_WEIGHTS = 3_000_000  # distinct ones in reach; about 100,000 pairs
 
 # At the peak. Low rank: the start, its copy to compute with, the sum, and its conversion.
@@ -55,7 +55,7 @@ class PretrainedRecipe(Recipe):
         is_plenty = min(tokens, corpus.target_tokens) >= _TOKENS_FOR_ALL_WEIGHTS
         training = fill(training, lora_rank=0 if is_plenty and _fits(model, device) else _RANK)
         # Validations cost a few percent of the run, and a short run is judged at its end alone.
-        between = max(25 * VALIDATION_TOKENS, tokens / 20) / training.batch_tokens
+        between = max(50 * VALIDATION_TOKENS, tokens / 20) / training.batch_tokens
         training = fill(
             training,
             optimizer="adamw",
