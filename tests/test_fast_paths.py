@@ -15,7 +15,7 @@ from transformer_cli import train
 from transformer_cli.config import ModelConfig, TrainingConfig
 from transformer_cli.corpora.dataset import Dataset, Examples
 from transformer_cli.corpora.sampler import Place, Sampler, divide
-from transformer_cli.device import using_threads
+from transformer_cli.device import choose_dtype, using_threads
 from transformer_cli.model.packed_batch import PackedBatch
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.storage.run_folder import RunFolder
@@ -233,6 +233,23 @@ def test_a_sampled_column_counts_as_that_many_copies_of_its_token(monkeypatch):
     expected = gradients(mean, plain)
     assert actual_loss == pytest.approx(mean.item(), rel=1e-5)
     assert (actual - expected).norm() < 1e-5 * expected.norm()
+
+
+def test_several_workers_resume_to_the_very_same_weights(monkeypatch):
+    monkeypatch.setattr(step, "_n_workers", lambda *_: 3)
+    monkeypatch.setattr(sampled_softmax, "_LEAST_RIVALS", 5)
+    monkeypatch.setattr(sampled_softmax, "_SIZE_STEP", 1)
+
+    def trained(steps, state=None):
+        model, corpus = model_and_corpus(dropout=0.1)
+        trainer = step.Trainer(model, corpus, TrainingConfig(), choose_dtype(CPU.device), CPU)
+        if state:
+            trainer.load_state(state)
+        for i in steps:  # two examples, in the first, leave a worker idle
+            trainer.learn(corpus.take(np.arange(10, 12 + 2 * i)), i, 0.01)
+        return trainer.state()
+
+    torch.testing.assert_close(trained([2, 3], trained([0, 1])), trained(range(4)), atol=0, rtol=0)
 
 
 def test_workers_divide_the_threads_and_leave_everyone_elses_alone():

@@ -7,6 +7,8 @@ import platform
 import signal
 import sys
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # as glibc numbers them
+
 
 def tune_process() -> None:
     for stream in sys.stdout, sys.stderr:
@@ -20,11 +22,13 @@ def tune_process() -> None:
     # Text makes many small objects and few cycles, so looking for garbage mostly finds none.
     gc.set_threshold(50_000)
     # By default glibc returns large blocks to the kernel, only to fault them in again.
-    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**30)
-        libc.mallopt(mmap_threshold, 2**25)  # the most that glibc accepts
+    _tune_malloc(_TRIM_THRESHOLD, 2**30)
+    _tune_malloc(_MMAP_THRESHOLD, 2**25)  # the most that glibc accepts
+
+
+def share_one_heap() -> None:
+    """Training's threads can then use the memory that preparing has freed, and the reverse."""
+    _tune_malloc(_ARENA_MAX, 1)
 
 
 def limit_kernel_caches() -> None:
@@ -34,3 +38,8 @@ def limit_kernel_caches() -> None:
     """
     for name in "LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY":
         os.environ.setdefault(name, "256")
+
+
+def _tune_malloc(setting: int, value: int) -> None:
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(setting, value)

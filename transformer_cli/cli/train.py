@@ -13,7 +13,7 @@ import typer
 from transformer_cli.cli import options
 from transformer_cli.cli.launcher import launch_ranks
 from transformer_cli.cli.options import argument, option
-from transformer_cli.cli.process import limit_kernel_caches
+from transformer_cli.cli.process import limit_kernel_caches, share_one_heap
 from transformer_cli.errors import UserError
 
 if TYPE_CHECKING:
@@ -109,6 +109,8 @@ def train(
     overrides = [*(flag for flag in flags if flag.value is not None), *(settings or ())]
     if (parent := load_config(request, overrides).training.init) and not is_own_model(parent):
         limit_kernel_caches()
+    else:
+        share_one_heap()
     bar = _Bar()
     try:
         run = job.train(

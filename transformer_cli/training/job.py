@@ -29,7 +29,7 @@ from transformer_cli.training.back_translation import BackTranslator
 from transformer_cli.training.distributed import Ranks
 from transformer_cli.training.initialization import initialize_from_cooccurrences
 from transformer_cli.training.kernels.dropout import long_mask
-from transformer_cli.training.loop import Listeners, Loop, Progress
+from transformer_cli.training.loop import Listeners, Loop, Progress, State
 from transformer_cli.training.new_run import create_run
 from transformer_cli.training.request import FREE_TO_CHANGE, require_same_request
 from transformer_cli.training.retention import anchor_pull, rows_to_train
@@ -74,7 +74,9 @@ def train(
         if ranks.on_leader(lambda: _set_up(run, request, restart, ranks, dtype)):
             loop = _build_loop(run, request, ranks, dtype, Listeners(on_progress, on_validation))
             loop.run(started)
-            ranks.on_leader(lambda: _finish(run, loop))
+            state = loop.state
+            del loop  # converting the model needs its memory
+            ranks.on_leader(lambda: _finish(run, state))
     return run.path
 
 
@@ -202,8 +204,7 @@ def _describe_plan(plan: Config, model: "Model") -> str:
     )
 
 
-def _finish(run: RunFolder, loop: Loop) -> None:
-    state = loop.state
+def _finish(run: RunFolder, state: State) -> None:
     assert state.best, "the last step validates"
     run_life.finish(
         run,

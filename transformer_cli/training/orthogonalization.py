@@ -8,6 +8,7 @@ from transformer_cli.training.kernels.onednn import onednn_products, wants_onedn
 # Each (a, b, c) makes a s + b s³ + c s⁵ the best approximation of 1 on the range of singular
 # values s that the one before it leaves. Together they take [0.01, 1] to within 0.3 of 1.
 _POLYNOMIALS = [(7.9424, -22.2873, 15.8239), (3.6168, -2.6555, 0.5127), (2.6681, -1.9508, 0.4363)]
+_LEAST_BOUND = 1e-15  # below it, squares underflow
 _LEAST_WIDE = 256  # narrower matrices gain little from the shortcut, and it rounds worse on them
 
 
@@ -21,10 +22,10 @@ def orthogonalize(matrices: Tensor) -> Tensor:
     def apply(factor: Tensor, x: Tensor) -> Tensor:
         return _product(x, factor) if n_rows > n_columns else _product(factor, x)
 
-    x = matrices / _norms(matrices)
+    x = matrices
     gram = gram_of(x)
     # The Gram matrix bounds the largest singular value far more tightly than x's own norm.
-    bound = _norms(gram)
+    bound = torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True).clamp(min=_LEAST_BOUND)
     first, *others = _POLYNOMIALS
     factor = _polynomial(gram.div_(bound), *first)
     if matrices.is_cpu and _LEAST_WIDE <= min(n_rows, n_columns) <= max(n_rows, n_columns) // 2:
@@ -53,8 +54,3 @@ def _polynomial(x: Tensor, a: float, b: float, c: float) -> Tensor:
 
 def _product(a: Tensor, b: Tensor) -> Tensor:
     return onednn_products(a, b) if wants_onednn(a.device, a.dtype) else a @ b
-
-
-def _norms(matrices: Tensor) -> Tensor:
-    norms: Tensor = torch.linalg.vector_norm(matrices, dim=(1, 2), keepdim=True)
-    return norms.clamp(min=1e-20)

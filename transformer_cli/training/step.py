@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # weights and their optimiser, within these bounds.
 _ACTIVATION_BYTES_A_WEIGHT = 20
 _ACTIVATION_BOUNDS = 2**27, 2**29
-# Workers take turns to run Python, and each keeps gradients of its own.
+# Workers take turns to run Python, and each holds gradients of its own.
 _MAX_WORKERS, _LEAST_TOKENS_A_WORKER, _MAX_WORKERS_WEIGHTS = 8, 256, 2**28
 _FLOAT16_SCALE, _SCALE_GROWTH = 2.0**12, 2 ** (1 / 1000)
 

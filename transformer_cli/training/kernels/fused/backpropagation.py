@@ -1,7 +1,7 @@
 """The model's forward and backward pass, written out, so that no tensor is cast or padded.
 
 Each method mirrors a module in `model/`. It returns its result and a function that takes the
-result's gradient, adds to the weights' gradients, and returns the input's.
+result's gradient, notes the weights' gradients, and returns the input's.
 """
 
 from collections.abc import Callable, Iterable
@@ -53,7 +53,7 @@ class Backpropagation:
         self._head_width = model.config.d_model // model.config.n_heads
 
     def run(self, examples: Examples, chosen: Indices, output_layer: OutputLayer) -> float:
-        """Add up the gradients, and return the loss."""
+        """Note the gradients, and return the loss."""
         model = self._model
         source = Tokens.filled_up(*examples.side(chosen, 0))
         labels, lengths = examples.side(chosen, 1)
@@ -128,9 +128,7 @@ class Backpropagation:
 
         def backward(gradient: Tensor) -> None:
             rows.multiply(gradient, gradient, mask)
-            rows.add_rows(
-                self._weights.gradients[table], tokens.ids, gradient.mul_(embedding.scale)
-            )
+            self._weights.note_gradient(table, gradient.mul_(embedding.scale), tokens.ids)
 
         return x, backward
 
@@ -169,11 +167,10 @@ class Backpropagation:
         def backward(d_out: Tensor, d_x: Tensor | None = None) -> Tensor:
             """Adds to `d_x`, if there is one."""
             d_x = torch.zeros(d_out.shape) if d_x is None else d_x
-            d_gain, d_bias = (
-                self._weights.gradients[norm.weight],
-                self._weights.gradients[norm.bias],
-            )
+            d_gain, d_bias = torch.zeros_like(gain), torch.zeros_like(bias)
             rows.add_layer_norm_gradients(d_x, d_gain, d_bias, d_out, standardized, scales, gain)
+            self._weights.note_gradient(norm.weight, d_gain)
+            self._weights.note_gradient(norm.bias, d_bias)
             return d_x
 
         return out, backward

@@ -36,7 +36,7 @@ def backpropagate_output(
         loss += rows.cross_entropy(logits, scratch, wanted, counts, even, smoothing, scale)
         logits[len(wanted) :] = 0  # the filler
         d_states.append(weights.product(logits, table))
-        rows.add_rows(weights.gradients[projection.weight], tokens, weights.product(logits.T, some))
+        weights.note_gradient(projection.weight, weights.product(logits.T, some), tokens)
         if bias is not None:
-            weights.gradients[bias][chosen] += logits.sum(0)
+            weights.note_gradient(bias, logits.sum(0)[:, None], tokens)
     return loss, torch.cat(d_states)

@@ -1,11 +1,12 @@
 """A batch's gradients from several threads, each of which takes its own share of the examples."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from transformer_cli.corpora.dataset import Examples, Indices
-from transformer_cli.corpora.sampler import divide
 from transformer_cli.model.transformer import Transformer
 from transformer_cli.training.kernels.fused.backpropagation import Backpropagation
 from transformer_cli.training.kernels.fused.output_layer import backpropagate_output
@@ -30,30 +31,31 @@ class FusedStep:
         self._smoothing, self._tokens_a_pass = smoothing, tokens_a_pass
         self._sampler = ColumnSampler(dataset, model.projection.out_features)
         self._exact, self._lowered = optimizer.weights, optimizer.weights.to(dtype)
-        own = [torch.zeros_like(optimizer.gradients) for _ in range(1, workers.count)]
-        self._gradients = [optimizer.gradients, *own]
-        self._weights = [Weights(model, self._lowered, flat) for flat in self._gradients]
+        self._weights = [Weights(model, self._lowered) for _ in range(workers.count)]
+        self._parameters = sorted(model.parameters(), key=Tensor.numel, reverse=True)
 
     def accumulate(self, examples: Examples, scale: float) -> float:
         """Add `scale` times the gradients of the summed loss to the optimiser's; return it."""
-        seed = int(torch.randint(2**62, ()))
+        workers, sizes = self._workers, examples.lengths.sum(1, dtype=np.int64)
+        n_rounds = -(-int(sizes.sum()) // (workers.count * self._tokens_a_pass))
         if self._lowered is not self._exact:
-            self._workers.run(self._lower)
-        losses = self._workers.run(lambda index: self._take_share(index, examples, scale, seed))
-        self._workers.run(self._collect)
-        return sum(losses)
+            workers.run(self._lower)
+        loss = 0.0
+        for shares in _deal(sizes, n_rounds, workers.count):
+            seed = int(torch.randint(2**62, ()))
+            loss += sum(workers.run(partial(self._take_share, examples, shares, scale, seed)))
+            workers.share(self._collect, self._parameters)
+        return loss
 
     def _lower(self, index: int) -> None:
         part = self._workers.part(index, len(self._exact))
         self._lowered[part] = self._exact[part]
 
-    def _take_share(self, index: int, examples: Examples, scale: float, seed: int) -> float:
-        sizes = examples.lengths.sum(1, dtype=np.int64)
-        # Dealt out to and fro from the longest down, so that the shares come out even.
-        count, longest_first = self._workers.count, np.argsort(-sizes, kind="stable")
-        turns = np.arange(len(sizes)) % (2 * count)
-        own = longest_first[np.minimum(turns, 2 * count - 1 - turns) == index]
-        n_passes = min(len(own), -(-int(sizes[own].sum()) // self._tokens_a_pass))
+    def _take_share(
+        self, examples: Examples, shares: list[Indices], scale: float, seed: int, index: int
+    ) -> float:
+        if not len(shares[index]):
+            return 0.0
         weights, random = self._weights[index], np.random.default_rng([seed, index])
 
         def output_layer(states: Tensor, labels: Indices) -> tuple[float, Tensor]:
@@ -63,14 +65,17 @@ class FusedStep:
             )
 
         backpropagation = Backpropagation(self._model, weights, random)
-        return sum(
-            backpropagation.run(examples, part, output_layer)
-            for part in divide(own, sizes[own], n_passes)
-        )
+        return backpropagation.run(examples, shares[index], output_layer)
 
-    def _collect(self, index: int) -> None:
-        part = self._workers.part(index, len(self._exact))
-        total, *others = (flat[part] for flat in self._gradients)
-        for other in others:
-            total += other
-            other.zero_()
+    def _collect(self, parameter: Tensor) -> None:
+        for weights in self._weights:
+            weights.add_to_grad(parameter)
+
+
+def _deal(sizes: Indices, n_rounds: int, n_workers: int) -> list[list[Indices]]:
+    """Each round's shares. Dealt to and fro from the longest down, they come out even."""
+    n_shares, longest_first = n_rounds * n_workers, np.argsort(-sizes, kind="stable")
+    turns = np.arange(len(sizes)) % (2 * n_shares)
+    owners = np.minimum(turns, 2 * n_shares - 1 - turns)
+    shares = [longest_first[owners == share] for share in range(n_shares)]
+    return [shares[first : first + n_workers] for first in range(0, n_shares, n_workers)]
