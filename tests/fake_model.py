@@ -35,7 +35,7 @@ WORDS = count_words({Direction("en", "de"): PAIRS}, [Direction("en", "de")])
 class FakeEngine:
     """Each token attends to the source's tokens that equal it."""
 
-    workers, batch_tokens, sharing_cores = 2, 100, nullcontext
+    workers, has_queue, batch_tokens, sharing_cores = 2, False, 100, nullcontext
 
     def __init__(self, function):
         self.function, self.inputs = function, []

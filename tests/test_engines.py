@@ -97,6 +97,14 @@ def test_both_engines_give_the_same_attention(toy_run, beam):
     torch.testing.assert_close(*attention, atol=1e-3, rtol=0)
 
 
+def test_slices_that_run_at_once_give_the_same_lines(toy_run, monkeypatch):
+    for translator in both(toy_run):
+        expected = translator.translate(SOURCES[:100])
+        with monkeypatch.context() as patch:
+            patch.setattr("transformer_cli.translation.pipeline._SEGMENTS_A_SLICE", 9)
+            assert translator.translate(SOURCES[:100]) == expected
+
+
 def test_int8_is_close_to_float32(toy_run):
     exact, rounded = (
         torch.tensor(

@@ -6,7 +6,7 @@ import pytest
 
 from tests import fake_model
 from tests.conftest import DATA
-from transformer_cli import Segment, Translator
+from transformer_cli import Segment, Translator, train
 from transformer_cli.storage.run_folder import find_model
 from transformer_cli.text.languages import Languages
 
@@ -72,3 +72,8 @@ def test_a_run_measures_its_corpus_in_characters(toy_run):
     expected = {("en", "de"): german / english, ("de", "en"): english / german}
     assert languages.character_ratios == pytest.approx(expected, abs=0.01)
     assert Languages.from_json(languages.to_json()).character_ratios == languages.character_ratios
+
+
+def test_a_large_corpus_gets_no_second_tries(tiny_config, tmp_path, monkeypatch):
+    monkeypatch.setattr("transformer_cli.training.encoding._MOST_PAIRS_TO_CHECK_LENGTH", 100)
+    assert find_model(train(tiny_config, tmp_path / "run")).languages.character_ratios == {}

@@ -101,6 +101,7 @@ class Hypothesis(NamedTuple):
 
 class Engine(Protocol):
     workers: int  # how many batches to run at once
+    has_queue: bool  # batches beyond that many wait in it, so callers need not take turns
     batch_tokens: int  # source tokens times the search's width in a good batch
 
     def sharing_cores(self) -> AbstractContextManager[None]:

@@ -19,6 +19,7 @@ _SEEDED = PerProcess(threading.Lock)  # held while sampling, as a process has on
 
 
 class CTranslate2Engine:
+    has_queue = True
     sharing_cores = nullcontext
 
     def __init__(self, model: ModelFolder, precision: str) -> None:

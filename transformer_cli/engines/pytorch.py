@@ -25,6 +25,8 @@ _MAX_WORKERS = 4  # they take turns in Python's interpreter
 class TorchEngine:
     """Runs `model`, which must be in eval mode."""
 
+    has_queue = False
+
     def __init__(
         self, model: "Model", specials: SpecialTokens, dtype: torch.dtype = torch.float32
     ) -> None:

@@ -24,7 +24,7 @@ class Languages:
     longest_source: int  # in tokens; the model has hardly seen a longer one
     identifier: LanguageIdentifier
     words: dict[str, WordStatistics] = field(default_factory=dict)  # by language, where known
-    character_ratios: dict[Direction, float] = field(default_factory=dict)  # likewise by direction
+    character_ratios: dict[Direction, float] = field(default_factory=dict)  # of small corpora
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:

@@ -23,6 +23,8 @@ from transformer_cli.text.tokenizer import Tokenizer
 
 _STATISTICS_CHARACTERS = 200_000  # for each language pair
 _LEAST_LENGTH_LIMIT = 24  # tokens; a small corpus says little about what a model can take
+# A model of more pairs seldom stops early, and trying its translations again only costs time.
+_MOST_PAIRS_TO_CHECK_LENGTH = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +67,8 @@ class Encoding:
             [source_ids] = tokenizer.encode_sources([sources], direction)
             [target_ids] = tokenizer.encode_targets([targets], direction)
             ratios[direction] = round(len(target_ids) / len(source_ids), 3)
-            character_ratios[direction] = round(len(targets) / len(sources), 3)
+            if self._n_pairs(direction) <= _MOST_PAIRS_TO_CHECK_LENGTH:
+                character_ratios[direction] = round(len(targets) / len(sources), 3)
         identifier = LanguageIdentifier.learn(
             {name: " ".join(sentences_in(sample, name)) for name in languages_of(data.directions)}
         )
@@ -96,6 +99,9 @@ class Encoding:
         )
         self._run.corpus.write(record.model_dump())
         return record
+
+    def _n_pairs(self, direction: Direction) -> int:
+        return sum(s.n_pairs for s in self._text.spooled if set(s.direction) == set(direction))
 
     def _mono_tokens(self, backward: Direction) -> int:
         sentences = self._text.mono[backward.source]

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
 
@@ -21,6 +22,7 @@ from transformer_cli.translation.result import Translation
 
 _SHARE_OF_LIMIT_AFTER_DIVIDING = 2 / 3
 _SEGMENTS_A_SLICE = 500
+_SLICES_AT_ONCE = 3
 
 _Outputs = dict[str, list[Output]]  # by the text that the model was given
 
@@ -41,8 +43,10 @@ class Pipeline:
         )
         starts = range(0, len(order), _SEGMENTS_A_SLICE)
         slices = [[segments[i] for i in order[k : k + _SEGMENTS_A_SLICE]] for k in starts]
-        in_turn = Pipeline(self._preprocessor, replace(self._generator, turn=threading.Lock()))
-        with ThreadPoolExecutor(2) as pool:
+        # With a queue, a worker that is done with one slice need not wait for the others.
+        turn = nullcontext() if self._generator.engine.has_queue else threading.Lock()
+        in_turn = Pipeline(self._preprocessor, replace(self._generator, turn=turn))
+        with ThreadPoolExecutor(_SLICES_AT_ONCE) as pool:
             found = pool.map(
                 lambda some: in_turn._translate(some, search, glossary, as_typed), slices
             )
