@@ -1,5 +1,6 @@
 """Settings of the whole process. A library must leave these to its host, so only we make them."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -21,6 +22,7 @@ def tune_process() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Text makes many small objects and few cycles, so looking for garbage mostly finds none.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # the search at exit would take a tenth of a short command's time
     # By default glibc returns large blocks to the kernel, only to fault them in again.
     _tune_malloc(_TRIM_THRESHOLD, 2**30)
     _tune_malloc(_MMAP_THRESHOLD, 2**25)  # the most that glibc accepts
