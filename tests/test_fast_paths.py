@@ -168,7 +168,7 @@ def test_a_fused_step_has_the_reference_loss_and_gradients(
         pytest.skip("this build of torch has no oneDNN")
     monkeypatch.setattr(onednn, "onednn_is_faster", lambda: path == "onednn")
     monkeypatch.setattr(step, "_n_workers", lambda *_: 3 if path == "three workers" else 1)
-    monkeypatch.setattr(step, "_tokens_a_pass", lambda *_: 300 if path == "split" else 10_000)
+    monkeypatch.setattr(step, "_tokens_a_share", lambda *_: 300 if path == "split" else 10_000)
     monkeypatch.setattr(output_layer, "_LOGITS_AT_ONCE", 1)
     monkeypatch.delattr(step, "backpropagate")
 

@@ -1,5 +1,6 @@
 """A whole training job: start a run or find where it stopped, train, and leave a usable model."""
 
+import gc
 import logging
 import math
 import time
@@ -75,7 +76,8 @@ def train(
             loop = _build_loop(run, request, ranks, dtype, Listeners(on_progress, on_validation))
             loop.run(started)
             state = loop.state
-            del loop  # converting the model needs its memory
+            del loop
+            gc.collect()  # converting the model needs the memory that training had
             ranks.on_leader(lambda: _finish(run, state))
     return run.path
 

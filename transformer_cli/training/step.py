@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from transformer_cli.config import TrainingConfig
+from transformer_cli.config import ModelConfig, TrainingConfig
 from transformer_cli.corpora.dataset import Examples
 from transformer_cli.corpora.sampler import divide
 from transformer_cli.device import CPU, autocast, seed
@@ -70,14 +70,10 @@ class Trainer:
             from transformer_cli.training.kernels.fused.step import FusedStep  # Numba loads slowly
 
             assert isinstance(model, Transformer)
+            room = _room_for_activations(self.n_weights) // workers.count
+            a_share = _tokens_a_share(model.config, dtype, room)
             self._fused = FusedStep(
-                model,
-                dataset,
-                self.optimizer,
-                workers,
-                dtype,
-                config.label_smoothing,
-                self._tokens_a_pass,
+                model, dataset, self.optimizer, workers, dtype, config.label_smoothing, a_share
             )
         if ranks.device.type == "cuda":
             self._tokens_a_pass = 2**30
@@ -201,5 +197,16 @@ def _tokens_a_pass(model: "Model", n_weights: int) -> int:
     config = model.config
     n_layers = config.n_layers + config.decoder_depth
     bytes_a_token = 2 * n_layers * (16 * config.d_model + config.d_ff)
-    room = np.clip(_ACTIVATION_BYTES_A_WEIGHT * n_weights, *_ACTIVATION_BOUNDS)
-    return int(room) // bytes_a_token
+    return _room_for_activations(n_weights) // bytes_a_token
+
+
+def _tokens_a_share(config: ModelConfig, dtype: torch.dtype, room: int) -> int:
+    """The same for a worker's fused pass, which keeps less."""
+    a_source_token = config.n_layers * (8 * config.d_model + config.d_ff)
+    a_target_token = config.decoder_depth * (14 * config.d_model + config.d_ff)
+    bytes_a_token = dtype.itemsize * (a_source_token + a_target_token) // 2
+    return max(4 * _LEAST_TOKENS_A_WORKER, room // bytes_a_token)
+
+
+def _room_for_activations(n_weights: int) -> int:
+    return int(np.clip(_ACTIVATION_BYTES_A_WEIGHT * n_weights, *_ACTIVATION_BOUNDS))

@@ -25,10 +25,10 @@ class FusedStep:
         workers: Workers,
         dtype: torch.dtype,
         smoothing: float,
-        tokens_a_pass: int,
+        tokens_a_share: int,
     ) -> None:
         self._model, self._workers = model, workers
-        self._smoothing, self._tokens_a_pass = smoothing, tokens_a_pass
+        self._smoothing, self._tokens_a_share = smoothing, tokens_a_share
         self._sampler = ColumnSampler(dataset, model.projection.out_features)
         self._exact, self._lowered = optimizer.weights, optimizer.weights.to(dtype)
         self._weights = [Weights(model, self._lowered) for _ in range(workers.count)]
@@ -37,7 +37,7 @@ class FusedStep:
     def accumulate(self, examples: Examples, scale: float) -> float:
         """Add `scale` times the gradients of the summed loss to the optimiser's; return it."""
         workers, sizes = self._workers, examples.lengths.sum(1, dtype=np.int64)
-        n_rounds = -(-int(sizes.sum()) // (workers.count * self._tokens_a_pass))
+        n_rounds = -(-int(sizes.sum()) // (workers.count * self._tokens_a_share))
         if self._lowered is not self._exact:
             workers.run(self._lower)
         loss = 0.0
