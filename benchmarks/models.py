@@ -12,7 +12,6 @@ from benchmarks.job import SHAPES
 from benchmarks.process import progress, run
 from transformer_cli.storage.run_folder import RunFolder
 
-MINUTES = 10
 PEER_SHAPE = SHAPES["small"]
 PEER_MODEL = asdict(PEER_SHAPE) | {
     "n_decoder_layers": PEER_SHAPE.n_layers,
@@ -21,18 +20,19 @@ PEER_MODEL = asdict(PEER_SHAPE) | {
 }
 
 
-def default(given: Path | None, corpus: Path) -> Path:
-    return given or _trained("default", partial(ours.train_for, MINUTES, corpus))
+def default(given: Path | None, corpus: Path, minutes: float = 10) -> Path:
+    return given or _trained(f"default-{minutes:g}min", partial(ours.train_for, minutes, corpus))
 
 
-def peer(given: Path | None, corpus: Path) -> Path:
+def peer(given: Path | None, corpus: Path, steps: int) -> Path:
     """A Multi30k run at the shape that Eole trains in the other benchmarks."""
     settings = [f"model.{key}={value}" for key, value in PEER_MODEL.items()]
     settings += [f"vocab.size={VOCAB_SIZE}", "vocab.shared=true", "data.test=[]"]
-    settings.append("training.learning_rate=0.005")
+    settings += ["model.dropout=0.05", "training.learning_rate=0.005", "training.max_minutes=null"]
+    settings += [f"training.max_steps={steps}", f"training.validate_every={-(-steps // 2)}"]
     for split, stem in ("train", corpus / "train"), ("valid", corpus / "val"):
         settings.append(f"data.{split}=[{stem}.en.gz,{stem}.de.gz]")
-    model = given or _trained("peer", partial(_train, "multi30k", settings))
+    model = given or _trained(f"peer-{steps}steps", partial(_train, "multi30k", settings))
 
     config = RunFolder(model).read_config()
     found = config.model.model_dump() | {"n_decoder_layers": config.model.decoder_depth}

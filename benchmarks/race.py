@@ -26,20 +26,21 @@ class Race:
 
     @property
     def ratio(self) -> float:
+        """Of the whole commands."""
         return self.peer.seconds / self.ours.seconds
 
     def row(self) -> dict[str, str]:
         both = self.ours, self.peer
         words = (sum(len(line.split()) for line in output.lines) for output in both)
+        ours, peer = (o.seconds - start for o, start in zip(both, self.start_ups, strict=True))
         return {
             "Case": self.case.name,
             "Sentences": f"{len(self.case.sentences):,}",
-            "Our seconds": f"{self.ours.seconds:.2f}",
-            "Peer's seconds": f"{self.peer.seconds:.2f}",
+            "Seconds, ours / peer's": " / ".join(f"{output.seconds:.2f}" for output in both),
             "Start-up, ours / peer's": " / ".join(f"{s:.2f}" for s in self.start_ups),
             "Our speed over the peer's": f"{self.ratio:.2f}",
+            "Without start-up": f"{peer / ours:.2f}" if min(ours, peer) > 0 else "",
             "Words written, ours / peer's": " / ".join(f"{n:,}" for n in words),
-            "Same lines": f"{agreement(self.ours, self.peer):.1%}",
             "Peer's settings": self.setting,
         }
 
@@ -71,7 +72,7 @@ class Peer:
 @cache
 def _start_up(decode: Decoder) -> float:
     """Seconds for one sentence. The first try also compiles, converts and fills the disk cache."""
-    return min(decode(["A man."], 1).seconds for _ in range(2))
+    return min(decode(["A man."], 1).seconds for _ in range(3))
 
 
 def agreement(first: Output, second: Output) -> float:

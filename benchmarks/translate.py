@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import islice, product
 from pathlib import Path
 
+from sacrebleu import corpus_bleu
+
 from benchmarks import decoders, models
 from benchmarks.corpus import read_pairs
 from benchmarks.decoders import FOLDER, INPUT, LOG, OUTPUT, Output
@@ -14,22 +16,18 @@ from benchmarks.files import empty_folder, read_lines, write_lines
 from benchmarks.ours import TRANSFORMER
 from benchmarks.peak import peak_bytes
 from benchmarks.process import progress, run
-from benchmarks.quality import bleu
 from benchmarks.race import Case, Peer, Race, agreement
 from benchmarks.results import print_ratios, print_table
 
 POINTS = {
-    "pipeline": "Our default model and command against CTranslate2 on Eole's shape, in int8",
-    "torch": "Our PyTorch decoder against `eole predict` on the same weights, in float32",
-    "overhead": "Our command against a bare CTranslate2 script on the same weights, in int8",
+    "ctranslate2": "Our default model and command against stock CTranslate2 on Eole's shape",
+    "eole": "Our PyTorch decoder against `eole predict` on the same weights, in float32",
     "start": "One sentence, start to exit",
     "fidelity": "Precisions and engines on test2016, greedy",
     "memory": "Peak memory",
 }
 BEAMS = {"greedy": 1, "beam4": 4}
-SENTENCES = {"multi30k": 6000, "news": 1500, "toy": 1500}  # greedy; a beam gets a third of them
 TOY_CORPUS = Path(__file__).parent.parent / "data" / "train.tsv"
-TORCH = "--engine", "torch", "--precision", "float32"
 STARTS = 5
 
 
@@ -40,56 +38,42 @@ class Benchmark:
         self.args = args
         self.corpus = args.data.resolve() / "multi30k"
         self.test = read_pairs(self.corpus / "test_2016_flickr")[: self.scaled(1000)]
-        self.texts = {
-            "multi30k": read_lines(self.corpus / "train.en.gz"),
-            "news": read_lines(args.data / "news" / "newstest2014.en"),
-            "toy": [line.split("\t")[0] for line in read_lines(TOY_CORPUS)],
+        self.texts = {  # none of which the models train on
+            "multi30k": [text for text, _ in self.test + read_pairs(self.corpus / "val")],
+            "tatoeba": _sources(args.data / "tatoeba" / "train.tsv.gz")[::55],
+            "news": read_lines(args.data / "news" / "newstest2014.en")[:750],
         }
         self.ratios: dict[str, float] = {}
 
     @cached_property
     def model(self) -> Path:
-        return models.default(self.args.model, self.corpus)
+        return models.default(self.args.model, self.corpus, self.args.minutes)
 
     @cached_property
-    def small(self) -> Path:
-        return models.peer(self.args.peer, self.corpus)
+    def peer_model(self) -> Path:
+        return models.peer(self.args.peer, self.corpus, self.args.peer_steps)
 
-    @cached_property
-    def ctranslate2(self) -> Peer:
-        return Peer(decoders.ctranslate2(self.small), self.args.repeats)
-
-    def pipeline(self) -> None:
-        ours, peer = decoders.ours(self.model), self.ctranslate2
-        races = [peer.race(ours, case) for case in self.cases("multi30k", "news")]
-        self.report(races, ratios_as="ctranslate2")
+    def ctranslate2(self) -> None:
+        ours, settings = decoders.ours(self.model), decoders.ctranslate2(self.peer_model)
+        peer = Peer(settings, self.args.repeats)
+        self.report("ctranslate2", [peer.race(ours, case) for case in self.cases(*self.texts)])
+        both = {"Ours": ours, "Peer": next(iter(settings.values()))}
         rows = []
-        for (search, beam), race in zip(BEAMS.items(), races, strict=False):
-            both = {"Ours": ours, "Peer": peer.settings[race.setting]}
-            scores = {name: self.bleu(self.on_test(d, beam)) for name, d in both.items()}
+        for search, beam in BEAMS.items():
+            scores = {name: self.bleu(self.on_test(decode, beam)) for name, decode in both.items()}
             rows.append({"BLEU on test2016": search} | scores)
         print_table(rows)
+        print("The lead comes from a smaller model. With the peer's weights in our command:\n")
+        ours = decoders.ours(self.peer_model)
+        self.report("same-weights", [peer.race(ours, case) for case in self.cases("multi30k")])
 
-    def torch(self) -> None:
-        ours = decoders.ours(self.small, *TORCH)
-        peer = Peer(decoders.eole_predict(self.small, models.PEER_SHAPE), self.args.repeats)
-        races = [peer.race(ours, case) for case in self.cases("multi30k", "news", share=0.5)]
-        self.report(races, ratios_as="eole")
-        # Only greedy search on captions must match: we divide long sentences, and beams differ.
-        if agreement(races[0].ours, races[0].peer) < 0.95:
+    def eole(self) -> None:
+        ours = decoders.ours(self.peer_model, "--engine", "torch", "--precision", "float32")
+        peer = Peer(decoders.eole_predict(self.peer_model, models.PEER_SHAPE), self.args.repeats)
+        races = [peer.race(ours, case) for case in self.cases("multi30k")]
+        self.report("eole", races)
+        if agreement(races[0].ours, races[0].peer) < 0.95:  # only greedy search must match
             print("Eole's translations are not ours, so these times are for different work.\n")
-
-    def overhead(self) -> None:
-        base = models.bundled(self.args.base, "base")
-        races = []
-        for model, peer, cases in (
-            (self.small, self.ctranslate2, self.cases("multi30k", "news")),
-            (base, Peer(decoders.ctranslate2(base), self.args.repeats), self.cases("toy")),
-        ):
-            ours = decoders.ours(model)
-            races += [peer.race(ours, case) for case in cases]
-        self.report(races)
-        print("The toy cases are at the base shape, the others at the small one.\n")
 
     def start(self) -> None:
         commands = {
@@ -118,7 +102,9 @@ class Benchmark:
     def memory(self) -> None:
         command = [TRANSFORMER, "translate", "--model", models.bundled(self.args.toy, "toy")]
         run([*command, "A man."], LOG)  # converting a model would set the peak
-        words = dict.fromkeys(w for line in self.texts["toy"] for w in line.split() if w.isalpha())
+        words = dict.fromkeys(
+            w for line in _sources(TOY_CORPUS) for w in line.split() if w.isalpha()
+        )
         peaks = {}
         for n in self.scaled(100_000), self.scaled(1_000_000):
             write_lines(INPUT, map(" ".join, islice(product(words, repeat=3), n)))
@@ -127,12 +113,11 @@ class Benchmark:
         row = {f"{n:,} lines": f"{peak / 1e6:,.0f} MB" for n, peak in peaks.items()}
         print_table([row | {"Growth": f"{many / few - 1:+.0%}"}])
 
-    def cases(self, *texts: str, share: float = 1.0) -> list[Case]:
+    def cases(self, *texts: str) -> list[Case]:
         cases = []
         for text, (search, beam) in product(texts, BEAMS.items()):
             distinct = list(dict.fromkeys(self.texts[text]))  # we would skip a repeated sentence
-            n = self.scaled(SENTENCES[text] * share / min(beam, 3))
-            cases.append(Case(f"{text}-{search}", distinct[:n], beam))
+            cases.append(Case(f"{text}-{search}", distinct[: self.scaled(len(distinct))], beam))
         return cases
 
     def scaled(self, sentences: float) -> int:
@@ -142,21 +127,30 @@ class Benchmark:
         return decode([source for source, _ in self.test], beam)
 
     def bleu(self, output: Output) -> str:
-        return f"{bleu(lambda _: output.lines, self.test):.2f}"
+        return f"{corpus_bleu(output.lines, [[target for _, target in self.test]]).score:.2f}"
 
-    def report(self, races: list[Race], ratios_as: str | None = None) -> None:
+    def report(self, name: str, races: list[Race]) -> None:
         print_table([race.row() for race in races])
-        if ratios_as:
-            self.ratios |= {f"{ratios_as}-{race.case.name}": race.ratio for race in races}
+        self.ratios |= {f"{name}-{race.case.name}": race.ratio for race in races}
+
+
+def _sources(table: Path) -> list[str]:
+    return [row.split("\t")[0] for row in read_lines(table)]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.translate", description=__doc__)
     add = parser.add_argument
-    add("data", type=Path, help="a folder that holds multi30k/ and news/")
+    add("data", type=Path, help="a folder that holds multi30k/, tatoeba/ and news/")
     add("--model", type=Path, help="our run on Multi30k; any run not given is trained and kept")
     add("--peer", type=Path, help="a run on Multi30k at Eole's shape")
-    add("--base", type=Path, help="a run of configs/base.yaml")
+    add("--minutes", type=float, default=0.75, help="to train ours for")
+    add(
+        "--peer-steps",
+        type=int,
+        default=750,
+        help="to train the peer's for, until it has our BLEU",
+    )
     add("--toy", type=Path, help="a run of configs/toy.yaml")
     add("--points", nargs="+", choices=POINTS, default=list(POINTS))
     add("--repeats", type=int, default=1, help="run each race this often, and keep the best times")
