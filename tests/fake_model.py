@@ -38,7 +38,7 @@ class FakeEngine:
     workers, has_queue, batch_tokens, sharing_cores = 2, False, 100, nullcontext
 
     def __init__(self, function):
-        self.function, self.inputs = function, []
+        self.function, self.inputs, self.score_given = function, [], -1.0
 
     def translate(self, sources, max_lengths, search):
         texts = VOCABULARY.decode([ids[:-1] for ids in sources])
@@ -48,7 +48,7 @@ class FakeEngine:
             [
                 Hypothesis(
                     ids,
-                    -1.0,
+                    self.score_given,
                     [[float(a == b) for b in source] for a in ids] if search.attention else None,
                 )
             ]

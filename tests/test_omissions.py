@@ -19,7 +19,7 @@ def first_words(n):
 
 def translator(function, nats_a_token=5.0, ratio=1.0):
     fake = fake_model.translator(function)
-    fake.engine.score = lambda _, targets: [-nats_a_token * len(ids) for ids in targets]
+    fake.engine.score_given = -nats_a_token
     ratios = dict.fromkeys(fake.languages.directions, ratio) if ratio else {}
     return Translator(fake.engine, fake.tokenizer, replace(fake.languages, character_ratios=ratios))
 

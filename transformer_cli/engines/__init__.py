@@ -1,5 +1,6 @@
 """Token ids in, scored token ids out. The translator batches; an engine runs one batch a call."""
 
+import math
 import zlib
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -69,6 +70,11 @@ class Search:
     def seed_for(self, source: list[int]) -> int:
         """Each sentence has its own, so that its samples do not depend on the rest of the input."""
         return zlib.crc32(f"{self.seed or 0} {source}".encode()) >> 1
+
+    def log_probability_a_token(self, hypothesis: "Hypothesis") -> float:
+        """Its score, as under a length penalty of 1."""
+        length = len(self.prefix) + len(hypothesis.ids) + 1
+        return hypothesis.score * math.pow(length, self.length_penalty - 1)
 
     def _check_sampling(self) -> None:
         if self.mbr is not None:

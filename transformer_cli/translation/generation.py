@@ -15,7 +15,7 @@ from transformer_cli.text.loops import without_loops
 from transformer_cli.text.postprocessing import Alignment
 from transformer_cli.text.scripts import WORD_CHARACTER
 from transformer_cli.text.tokenizer import Tokenizer
-from transformer_cli.translation.batching import in_batches, scores_in_batches
+from transformer_cli.translation.batching import in_batches
 
 _TOKEN_END = regex.compile(rf"{WORD_CHARACTER.pattern}++|\S")
 _FAR_TOO_SHORT = 0.5  # of the usual length
@@ -29,7 +29,7 @@ class Output(NamedTuple):
     alignment: Alignment | None
     had_loop: bool
     is_short: bool
-    missing: float = 0.0  # characters, if the model has probably left something out
+    missing: float  # characters, if the model has probably left something out
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,10 @@ class Generator:
 
     def generate(self, sources: dict[str, list[int]], search: Search) -> dict[str, list[Output]]:
         texts, most = list(sources), self.tokenizer.max_tokens
-        search = replace(search, prefix=self.tokenizer.target_prefix(self.direction))
+        scored = search.scored or (
+            self.cut_loops and self.direction in self.languages.character_ratios
+        )
+        search = replace(search, scored=scored, prefix=self.tokenizer.target_prefix(self.direction))
 
         def run(rows: list[int]) -> list[list[Output]]:
             batch = [sources[texts[i]] for i in rows]
@@ -60,16 +63,11 @@ class Generator:
             found = self.engine.translate(batch, limits, search)
             if search.mbr:
                 found = [[self._most_typical(*row)] for row in zip(found, batch, strict=True)]
-            return self._outputs([texts[i] for i in rows], batch, found)
+            return self._outputs([texts[i] for i in rows], batch, found, search)
 
         sizes = [len(ids) * search.width for ids in sources.values()]
         with self.turn:
-            outputs = dict(zip(texts, in_batches(self.engine, run, sizes), strict=True))
-            if self.cut_loops:
-                best = {text: some[0].text for text, some in outputs.items()}
-                for text, n in self._omissions(sources, best).items():
-                    outputs[text][0] = outputs[text][0]._replace(missing=n)
-        return outputs
+            return dict(zip(texts, in_batches(self.engine, run, sizes), strict=True))
 
     def without_needless_capital(self, text: str) -> str:
         """The first word keeps its capital if the vocabulary knows it better so, as with a name."""
@@ -92,7 +90,11 @@ class Generator:
         return samples[scores.index(max(scores))]
 
     def _outputs(
-        self, texts: list[str], sources: list[list[int]], found: list[list[Hypothesis]]
+        self,
+        texts: list[str],
+        sources: list[list[int]],
+        found: list[list[Hypothesis]],
+        search: Search,
     ) -> list[list[Output]]:
         rows = [
             (i, h, self._without_loop(h, sources[i])) for i, some in enumerate(found) for h in some
@@ -107,27 +109,17 @@ class Generator:
             alignment = self._alignment(texts[i], sources[i], ids, attention) if attention else None
             expected = ratio * (len(sources[i]) - len(empty))
             is_short = expected >= _TOKENS_TO_JUDGE_LENGTH and len(ids) < _FAR_TOO_SHORT * expected
-            outputs[i].append(Output(text, score, alignment, ids is not whole.ids, is_short))
+            nats = -search.log_probability_a_token(whole) * (len(ids) + 1)
+            missing = self._missing(texts[i], text, nats)
+            outputs[i].append(
+                Output(text, score, alignment, ids is not whole.ids, is_short, missing)
+            )
         return outputs
 
-    def _omissions(
-        self, sources: dict[str, list[int]], translations: dict[str, str]
-    ) -> dict[str, float]:
-        """The characters missing where a translation is short, and the model unsure of it too."""
-        short = {
-            text: missing
-            for text, translation in translations.items()
-            if (missing := self.languages.shortfall(text, translation, self.direction))
-        }
-        texts = list(short)
-        targets = self.tokenizer.encode_targets([translations[t] for t in texts], self.direction)
-        targets = [ids[: self.tokenizer.max_tokens] for ids in targets]
-        log_probabilities = scores_in_batches(self.engine, [sources[t] for t in texts], targets)
-        return {
-            text: short[text]
-            for text, log_probability in zip(texts, log_probabilities, strict=True)
-            if -log_probability > _UNSURE * len(translations[text])
-        }
+    def _missing(self, text: str, translation: str, nats: float) -> float:
+        """The characters that a translation lacks, if it is short and the model is unsure of it."""
+        is_unsure = self.cut_loops and nats > _UNSURE * len(translation)
+        return self.languages.shortfall(text, translation, self.direction) if is_unsure else 0.0
 
     def _without_loop(self, hypothesis: Hypothesis, source: list[int]) -> Hypothesis:
         ids, score, attention = hypothesis
