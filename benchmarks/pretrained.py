@@ -23,8 +23,8 @@ from benchmarks.results import print_ratios, print_table
 MODEL = "google-t5/t5-small"
 HOME = WORK / "pretrained"
 OURS = [sys.executable, "-m", "transformer_cli"]
-PEER_RATE = 6e-4
-PEER_BATCH = 64
+PEER_RATE = 1.2e-3
+PEER_BATCH = 128
 
 
 class Benchmark:
@@ -48,13 +48,13 @@ class Benchmark:
             write_lines(HOME / f"{name}.en", (source for source, _ in pairs))
 
     def steps(self) -> dict[str, Callable[[Path], Cost]]:
-        # The trainer guards no general skill, so in the race neither do we.
-        as_the_trainer = ["--valid", HOME / "race-valid.tsv", "--set", "training.retention=0"]
+        # The trainer guards no general skill, so we give back only what helps in the domain.
+        for_the_domain = ["--valid", HOME / "race-valid.tsv", "--set", "training.retention=0.15"]
         return {
             "ecdc": lambda out: _train(out, "ecdc", 5),
             "multi30k": lambda out: _train(out, "multi30k", 5),
             "trainer": _train_peer,
-            "race": lambda out: _train(out, "race-train", 2.4, *as_the_trainer),
+            "race": lambda out: _train(out, "race-train", 2.5, *for_the_domain),
             "generate": lambda out: _generate(MODEL, "news-1000", out / "news-1000.de"),
             "translate": lambda out: _translate(f"hf:{MODEL}", "news-1000", out / "news-1000.de"),
         }

@@ -1,11 +1,13 @@
 """Real weights: google-t5/t5-small, from the hub."""
 
 import os
+from statistics import fmean
 
 import pytest
 import transformers
 
 from tests.conftest import DATA
+from tests.pretrained_models import PAIRS
 from transformer_cli import Translator, evaluate, train
 from transformer_cli.storage.run_folder import RunFolder
 
@@ -38,6 +40,14 @@ def test_both_engines_equal_generate(translator):
         )
 
 
+def test_int8_stays_close_to_float32(translator):
+    """The error is 0.07 nats a token, and 0.105 if the norms keep their whole gain."""
+    exact = Translator.load(MODEL, engine="ctranslate2", precision="float32")
+    found = zip(translator.score(PAIRS[:60]), exact.score(PAIRS[:60]), strict=True)
+    errors = [(a.log_probability - b.log_probability) ** 2 / a.tokens for a, b in found]
+    assert 0 < fmean(errors) ** 0.5 < 0.09
+
+
 def test_each_language_has_its_request(translator):
     found = [translator.translate(LINES[:1], to=to)[0] for to in ("de", "French", "ro")]
     assert [text.split()[:2] for text in found] == [
@@ -57,6 +67,9 @@ def test_each_language_has_its_request(translator):
         ("I want a <b>red</b> car.", ["<b>rotes</b>"]),
         ("WHERE IS THE STATION?", ["WO IST"]),
         ("The WHO recommends two doses.", ["Die WHO"]),
+        ("We work with WHO-EURO on HIV/AIDS.", ["WHO-EURO", "HIV/AIDS"]),
+        ("The U.S. lent $85 billion on 12th May.", ["USA", "85 Milliarden Dollar", "12. Mai"]),
+        ("Ticks carry diseases (encephalitis (TBE), Lyme disease).", ["(TBE), Lyme-Krankheit)"]),
         ("Please READ THE MANUAL before you start.", ["HANDBUCH"]),
     ],
 )
