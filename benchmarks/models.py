@@ -52,7 +52,8 @@ def _trained(name: str, train: Callable[[Path], object]) -> Path:
         progress(f"Reusing {model}; delete it to train again")
     else:
         progress(f"Training {model}")
-        train(empty_folder(folder))
+        ours.warm_up(ours.PROGRAM, empty_folder(folder))
+        train(folder)
     return model
 
 
