@@ -10,7 +10,7 @@ export TEXT
 
 .PHONY: install demo train evaluate translate test test-browser test-docs test-install \
 	test-documents test-pretrained test-gpu lint bench-train bench-quality bench-translate bench-reading \
-	bench-cleaning bench-documents bench-serve bench-text bench-pretrained bench-gpu
+	bench-cleaning bench-documents bench-serve bench-text bench-pretrained bench-small bench-gpu
 
 install: $(INSTALLED)
 
@@ -65,7 +65,7 @@ lint: install
 	$(BIN)/lint-imports --no-cache
 
 # DATA holds the corpora that docs/benchmarks.md lists.
-bench-train bench-quality bench-translate bench-reading bench-cleaning bench-serve bench-pretrained: bench-%: install
+bench-train bench-quality bench-translate bench-reading bench-cleaning bench-serve bench-pretrained bench-small: bench-%: install
 	$(BIN)/python -m benchmarks.$* "$(or $(DATA),$(error name the corpora's folder: DATA=DIR))" $(ARGS)
 
 bench-documents: install

@@ -1,28 +1,21 @@
-"""Starting from t5-small: quality, and our time and memory beside Transformers' own tools.
+"""Starting from t5-small: quality, and our time and memory beside Transformers' own tools."""
 
-Each timed step leaves its cost and its output on disk, and the tables score what is there.
-"""
-
-import argparse
-import json
 import os
 import sys
-from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 
 import sacrebleu
 
 from benchmarks.corpus import Pair, read_pairs
-from benchmarks.files import WORK, empty_folder, read_lines, write_lines
+from benchmarks.files import WORK, read_lines, write_lines
 from benchmarks.machine import precisions
 from benchmarks.peers.environment import TCMALLOC
-from benchmarks.process import Command, Cost, progress, run
+from benchmarks.process import Command, Cost, run
 from benchmarks.results import print_ratios, print_table
+from benchmarks.steps import OURS, Steps, cost_of, parse_options, run_steps
 
 MODEL = "google-t5/t5-small"
 HOME = WORK / "pretrained"
-OURS = [sys.executable, "-m", "transformer_cli"]
 PEER_RATE = 1.2e-3
 PEER_BATCH = 128
 
@@ -47,7 +40,7 @@ class Benchmark:
             write_lines(HOME / f"{name}.tsv", map("\t".join, pairs))
             write_lines(HOME / f"{name}.en", (source for source, _ in pairs))
 
-    def steps(self) -> dict[str, Callable[[Path], Cost]]:
+    def steps(self) -> Steps:
         # The trainer guards no general skill, so we give back only what helps in the domain.
         for_the_domain = ["--valid", HOME / "race-valid.tsv", "--set", "training.retention=0.15"]
         return {
@@ -100,11 +93,6 @@ def _peer(script: str, arguments: Command) -> Cost:
     return run([sys.executable, "-m", f"benchmarks.peers.{script}", *arguments], HOME / "log", env)
 
 
-def _cost(step: str) -> Cost | None:
-    file = HOME / step / "cost.json"
-    return Cost(**json.loads(file.read_text())) if file.exists() else None
-
-
 def _row(system: str, cost: Cost, bleu: float) -> dict[str, str]:
     costs = {"Seconds": f"{cost.seconds:.1f}", "Peak MB": f"{cost.peak_bytes / 1e6:,.0f}"}
     return {"System": system} | costs | {"BLEU": f"{bleu:.1f}"}
@@ -121,14 +109,14 @@ def _print_quality(bench: Benchmark) -> None:
             "After, beam 4": f"{bench.bleu(HOME / corpus / 'model', test, 4):.1f}",
         }
         for corpus, test in cases
-        if (cost := _cost(corpus))
+        if (cost := cost_of(HOME / corpus))
     ]
     if rows:
         print_table(rows)
 
 
 def _print_race(bench: Benchmark) -> dict[str, float | None]:
-    if not (theirs := _cost("trainer")) or not (ours := _cost("race")):
+    if not (theirs := cost_of(HOME / "trainer")) or not (ours := cost_of(HOME / "race")):
         return {}
     model, output = HOME / "trainer" / "model", HOME / "trainer" / "race-valid.de"
     _generate(model, "race-valid", output)
@@ -143,7 +131,7 @@ def _print_race(bench: Benchmark) -> dict[str, float | None]:
 
 
 def _print_translation(bench: Benchmark) -> dict[str, float | None]:
-    if not (theirs := _cost("generate")) or not (ours := _cost("translate")):
+    if not (theirs := cost_of(HOME / "generate")) or not (ours := cost_of(HOME / "translate")):
         return {}
     print_table(
         [
@@ -155,17 +143,10 @@ def _print_translation(bench: Benchmark) -> dict[str, float | None]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--only", nargs="+", metavar="STEP", help="run these, and print no tables")
-    parser.add_argument("--tables", action="store_true", help="score the earlier steps' output")
-    options = parser.parse_args()
+    options = parse_options(__doc__)
     bench = Benchmark(options.data)
     run([*OURS, "translate", "--model", f"hf:{MODEL}", "Hello."], HOME / "log")  # the download
-    for name in [] if options.tables else options.only or bench.steps():
-        progress(f"Running {name}")
-        cost = bench.steps()[name](empty_folder(HOME / name))
-        (HOME / name / "cost.json").write_text(json.dumps(asdict(cost)))
+    run_steps(bench.steps(), HOME, options)
     if not options.only:
         _print_quality(bench)
         print_ratios(_print_race(bench) | _print_translation(bench))

@@ -8,10 +8,11 @@ from tests.word_languages import config, corpus, pairs, sentences, share_right
 from transformer_cli import ConfigError, Translator, evaluate, train
 from transformer_cli.config_file import load_config
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
-from transformer_cli.errors import UserError
+from transformer_cli.errors import InputError, UserError
 from transformer_cli.reports.history import read_histories
 from transformer_cli.reports.training_page import training_page
 from transformer_cli.storage.run_folder import RunFolder
+from transformer_cli.training.recipe import Recipe
 
 DIRECTIONS = [("en", "de"), ("en", "fr"), ("fr", "de")]
 
@@ -61,6 +62,8 @@ def test_evaluate_and_report_take_each_directions_own_pairs(run):
     tested = evaluate(run.path, to="fr")
     assert (tested.direction, tested.sentences) == (("en", "fr"), 10) and tested.chrf > 90
     assert evaluate(run.path, source="fr").chrf > 90
+    with pytest.raises(InputError, match="is in fr, not de; add --to fr"):
+        evaluate(run.path, pairs("en", "fr", 700, 729))
     assert "en → de, en → fr, fr → de" in training_page(read_histories([run.path]))
 
 
@@ -90,6 +93,14 @@ def test_a_language_is_added_and_the_old_one_kept(tmp_path, is_shared, caplog):
     budget |= {"init": shutil.copytree(parent / "model", tmp_path / "bare"), "max_steps": 1}
     assert len(Translator.load(train(adding, tmp_path / "forgetful")).languages.directions) == 1
     assert "will forget English to de; start from its run folder" in caplog.text
+
+
+def test_short_time_thins_only_the_large_corpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(Recipe, "stride", lambda *_: 10)
+    data = {"train": [corpus("en", "de", 0, 640), corpus("fr", "ru", 0, 40)]}
+    record = CorpusRecord.read(RunFolder(train(config(data, max_steps=1), tmp_path / "run")))
+    assert record.sizes == pytest.approx([62, 39], abs=6)
+    assert record.weights == pytest.approx([1, 4 / 10])
 
 
 def test_a_validation_set_in_other_languages_is_refused():

@@ -41,7 +41,7 @@ def test_more_data_gets_more_time_a_larger_model_and_less_dropout(speed):
     plans = [plan(pairs, speed) for pairs in (500, 5000, 50_000, 500_000, 5_000_000)]
     for value in (
         lambda p: p.training.max_minutes,
-        lambda p: p.vocab.size,
+        lambda p: p.vocab.size * (1 if p.vocab.shared else 2),
         lambda p: p.model.d_model,
         lambda p: -p.model.dropout,
     ):
@@ -59,6 +59,29 @@ def test_a_longer_budget_or_a_faster_machine_gets_a_larger_model():
         for speed, n in [(LAPTOP, 1), (LAPTOP, 60), (GPU, 60)]
     ]
     assert widths[0] < widths[1] < widths[2]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "setting", "learns_reverse"),
+    [
+        (2000, "training.max_minutes=5", True),
+        (2000, "training.max_minutes=0.1", False),
+        (7000, "training.max_minutes=60", False),
+        (2000, "vocab.shared=false", False),
+    ],
+)
+def test_a_tiny_corpus_with_time_to_spare_is_learnt_both_ways(pairs, setting, learns_reverse):
+    chosen = plan(pairs, LAPTOP, setting)
+    assert chosen.vocab.shared == learns_reverse
+    assert chosen.data.directions == [("en", "de")]
+
+
+def test_subwords_are_sampled_only_in_a_run_of_many_epochs():
+    rates = [
+        plan(7000, LAPTOP, f"training.max_epochs={n}").training.subword_dropout
+        for n in (16, 32, 200)
+    ]
+    assert rates == [0, 0.05, 0.1]
 
 
 def test_a_large_alphabet_fits_the_vocabulary():

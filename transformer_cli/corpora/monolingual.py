@@ -9,6 +9,7 @@ from transformer_cli.corpora.reading import local_files
 from transformer_cli.corpora.reservoir import Reservoir
 from transformer_cli.errors import InputError
 from transformer_cli.storage.streams import open_input, read_lines
+from transformer_cli.text.direction import PairSets, languages_of, sentences_in
 from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.normalize import normalize
 from transformer_cli.text.scripts import LETTER, length
@@ -30,11 +31,21 @@ def read_sentences(
         with open_input(path) as file:
             for line in map(normalize, read_lines(file, text.name, text.encoding)):
                 is_empty = is_empty and not LETTER.search(line)
-                for sentence in () if line in held_out else _divided(line, language):
+                for sentence in () if line in held_out else sentences_of(line, language):
                     if sentence not in held_out and seen.add(sentence):
                         yield sentence
         if is_empty:
             raise InputError(f"{text.name} has no sentences; give a file of {language} text")
+
+
+def lines_and_sentences(sets: PairSets) -> set[str]:
+    """What training must do without, if these pairs are to judge it."""
+    return {
+        text
+        for language in languages_of(sets)
+        for line in sentences_in(sets, language)
+        for text in (line, *sentences_of(line, language))
+    }
 
 
 def sample_sentences(
@@ -50,15 +61,15 @@ def sample_sentences(
 
 
 def require_language(
-    sentences: list[str], language: str, data: DataConfig, identifier: LanguageIdentifier
+    sentences: list[str], language: str, texts: list[Corpus], identifier: LanguageIdentifier
 ) -> None:
-    text = " ".join(sentences[:_SENTENCES_TO_TELL_LANGUAGE])
-    for other in identifier.log_odds:
-        if identifier.is_clearly(text, other, rather_than=language):
-            names = ", ".join(corpus.name for corpus in data.mono[language])
+    sample = " ".join(sentences[:_SENTENCES_TO_TELL_LANGUAGE])
+    for other in identifier.log_odds if language in identifier.log_odds else ():
+        if identifier.is_clearly(sample, other, rather_than=language):
+            names = ", ".join(text.name for text in texts)
             raise InputError(f"{names} looks like {other}, not {language}; correct its --mono")
 
 
-def _divided(line: str, language: str) -> Iterator[str]:
+def sentences_of(line: str, language: str) -> Iterator[str]:
     sentences = (part.text.strip() for part in Segment(line).split(sentence_starts(line, language)))
     return (s for s in sentences if LETTER.search(s) and length(s) <= MAX_LENGTH)

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from transformer_cli.config import Corpus, DataConfig, file_name
 from transformer_cli.corpora.cleaning import Cleaner, Summary
-from transformer_cli.corpora.monolingual import sample_sentences
+from transformer_cli.corpora.monolingual import lines_and_sentences, sample_sentences
 from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.corpora.reservoir import Reservoir
 from transformer_cli.corpora.side_order import SideOrder
@@ -38,6 +38,7 @@ class TextSize(BaseModel):
     pairs: int
     words: int  # on both sides; estimated from the bytes, which suits any script
     alphabet: int
+    mono_words: int = 0  # those of them that back-translation will add
 
 
 class Spooled(NamedTuple):
@@ -51,8 +52,8 @@ class TrainingText:
         self, data: DataConfig, seed: int, spool: IO[str], parent: LanguageIdentifier | None
     ) -> None:
         self._data, self._spool = data, spool
-        self.valid, self.test = _read_sets(data.valid, data), _read_sets(data.test, data)
-        self.held_out = _sentences(chain(*self.valid.values(), *self.test.values()))
+        self.valid, self.test = read_sets(data.valid, data), read_sets(data.test, data)
+        self.held_out = lines_and_sentences(self.valid) | lines_and_sentences(self.test)
         self.mono: dict[str, list[str]] = {}  # by language
         self.cleaning, self.spooled = Summary(), list[Spooled]()
         self._cleaners, self._reservoirs = {}, {}
@@ -80,17 +81,22 @@ class TrainingText:
         words, alphabet = 0.0, set[str]()
         for direction, reservoir in self._reservoirs.items():
             sample = self._samples[direction] = list(self._trainable(reservoir.shuffled()))
+            if not sample:
+                names = _names([s.corpus for s in self.spooled if s.direction == direction])
+                raise InputError(f"{names}: every pair shares a sentence with the held-out sets")
             text = " ".join(chain.from_iterable(sample))
-            words += _estimated_words(text) * reservoir.count / max(1, len(sample))
+            words += _estimated_words(text) * reservoir.count / len(sample)
             alphabet.update(text)
         self.size = TextSize(pairs=self.cleaning.kept, words=round(words), alphabet=len(alphabet))
 
-    def read_monolingual(self, most: int, seed: int) -> None:
+    def read_monolingual(self, most: int, seed: int, also_held_out: PairSets) -> None:
         """Up to this many sentences in each language. Each counts as the pair that it will be."""
+        held_out = self.held_out | lines_and_sentences(also_held_out)
         for language in dict.fromkeys(source for source, _ in self._data.back_translations):
-            sample = sample_sentences(self._data, language, self.held_out, most, seed)
+            sample = sample_sentences(self._data, language, held_out, most, seed)
             self.mono[language] = sample
-            self.size.words += round(2 * sum(map(_estimated_words, sample)))
+            self.size.mono_words += round(2 * sum(map(_estimated_words, sample)))
+        self.size.words += self.size.mono_words
 
     def mono_sample(self, n_characters: int) -> dict[str, list[str]]:
         return {name: _first(sample, len, n_characters // 2) for name, sample in self.mono.items()}
@@ -103,11 +109,15 @@ class TrainingText:
         }
 
     def corpora(self, stride: int = 1) -> Iterator[tuple[Spooled, Iterator[Pair]]]:
-        """Each corpus with its training pairs, or one in `stride` of them."""
+        """Each corpus with its training pairs, of which it gives one in its own stride."""
         self._spool.seek(0)
         for spooled in self.spooled:
-            lines = islice(self._spool, 0, spooled.n_pairs, stride)
+            lines = islice(self._spool, 0, spooled.n_pairs, self.stride_of(spooled, stride))
             yield spooled, self._trainable(line[:-1].partition("\t")[::2] for line in lines)
+
+    def stride_of(self, spooled: Spooled, stride: int) -> int:
+        """The largest corpus gets `stride`, and none is thinned to less than that leaves of it."""
+        return max(1, stride * spooled.n_pairs // max(other.n_pairs for other in self.spooled))
 
     def _read(self, corpus: Corpus, direction: Direction) -> None:
         reservoir = self._reservoirs[direction]
@@ -128,7 +138,6 @@ def read_training_text(
     folder: Path,
     parent: LanguageIdentifier | None = None,
     taught: Sequence[Corpus] = (),
-    most_mono: int = 0,
 ) -> Iterator[TrainingText]:
     """`parent` is that of the model to start from, and `taught` is a teacher's translations."""
     with (
@@ -137,7 +146,6 @@ def read_training_text(
     ):
         text = TrainingText(data, seed, spool, parent)
         text.read(data.train, taught)
-        text.read_monolingual(most_mono, seed)
         yield text
 
 
@@ -171,7 +179,7 @@ def _cleaned(corpus: Corpus, direction: Direction, cleaner: Cleaner) -> Iterator
     return chain([first], pairs)
 
 
-def _read_sets(corpora: list[Corpus], data: DataConfig) -> PairSets:
+def read_sets(corpora: list[Corpus], data: DataConfig) -> PairSets:
     sets: PairSets = {}
     for corpus in corpora:
         direction = data.direction_of(corpus)
@@ -185,10 +193,6 @@ def _names(corpora: list[Corpus]) -> str:
     return ", ".join(corpus.name for corpus in corpora)
 
 
-def _sentences(pairs: Iterable[Pair]) -> set[str]:
-    return set(chain.from_iterable(pairs))
-
-
 def _hold_out(reservoir: Reservoir[Pair], direction: Direction) -> tuple[list[Pair], set[str]]:
     """Validation pairs, and the sentences that training must therefore do without."""
     sample = reservoir.shuffled()
@@ -196,7 +200,7 @@ def _hold_out(reservoir: Reservoir[Pair], direction: Direction) -> tuple[list[Pa
     # Pairs whose sentences occur nowhere else cost training the least.
     by_cost = sorted(sample, key=lambda pair: uses[pair[0]] + uses[pair[1]])
     valid = by_cost[: min(_MAX_HELD_OUT, int(_HELD_OUT_SHARE * reservoir.count))]
-    sentences = _sentences(valid)
+    sentences = lines_and_sentences({direction: valid})
     if not valid or 2 * sum(map(sentences.isdisjoint, sample)) < len(sample):
         log.warning("Too few distinct sentences to hold any out: validation scores will flatter.")
         return sample[:_MAX_HELD_OUT], set()

@@ -15,6 +15,7 @@ import regex
 from numpy.typing import NDArray
 
 from transformer_cli.corpora.dataset import Dataset, Indices
+from transformer_cli.corpora.monolingual import sentences_of
 from transformer_cli.errors import RunError
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.text.direction import Direction
@@ -69,10 +70,6 @@ def _trained_on(run: RunFolder, pairs: Sequence[Pair], direction: Direction) -> 
     tested = list(zip(*spelt(map(_end_to_end, encoded)), strict=True))
     keys = [{source, target, _unshared(source, target)} for source, target in tested]
     wanted, found = set().union(*keys), set()
-    if mono := (run.mono.read() or {}).get(direction.target):
-        found |= wanted.intersection(
-            _spelt(spellings[1], *_end_to_end(tokenizer.encode_targets(mono, direction)))
-        )
     for start in range(0, len(dataset.lengths), _EXAMPLES_AT_ONCE):
         examples = np.arange(start, min(start + _EXAMPLES_AT_ONCE, len(dataset.lengths)))
         sources, targets = spelt(dataset.side(examples, side) for side in (0, 1))
@@ -82,7 +79,12 @@ def _trained_on(run: RunFolder, pairs: Sequence[Pair], direction: Direction) -> 
             if PLACEHOLDER.search(target)
         )
         found |= wanted.intersection(chain(sources, targets, masked))
-    return (row for row, row_keys in enumerate(keys) if row_keys & found)
+    mono = set((run.mono.read() or {}).get(direction.target, ()))
+    return (
+        row
+        for row, (row_keys, (_, target)) in enumerate(zip(keys, pairs, strict=True))
+        if row_keys & found or (mono and mono.intersection(sentences_of(target, direction.target)))
+    )
 
 
 def _spellings(pieces: list[str]) -> NDArray[np.object_]:

@@ -66,8 +66,9 @@ def _stored(model: ModelFolder, direction: Direction) -> list[Pair]:
 
 def _oriented(corpus: Corpus, direction: Direction, model: ModelFolder) -> Iterator[Pair]:
     """Against the order of the model's own corpus, either order of the sides is understood."""
-    offered = model.languages.directions
-    is_backwards = direction.reversed() in offered[: offered.index(direction)]
+    offered, identifier = model.languages.directions, model.languages.identifier
+    earlier = offered[: offered.index(direction)] if identifier.log_odds else offered[:1]
+    is_backwards = direction.reversed() in earlier
     try:
         pairs = _read(corpus, direction)
     except InputError:
@@ -75,9 +76,13 @@ def _oriented(corpus: Corpus, direction: Direction, model: ModelFolder) -> Itera
             raise
         pairs = _read(corpus, direction.reversed())
     start = list(islice(pairs, _PAIRS_TO_TELL_LANGUAGE))
-    scores = [
-        model.languages.identifier.scores(" ".join(side)) for side in zip(*start, strict=True)
-    ]
+    sides = [" ".join(side) for side in zip(*start, strict=True)]
+    for other in {to for _, to in offered} & identifier.log_odds.keys() - set(direction):
+        if all(identifier.is_clearly(sides[1], other, language) for language in direction):
+            raise InputError(
+                f"{corpus.name} is in {other}, not {direction.target}; add --to {other}"
+            )
+    scores = list(map(identifier.scores, sides))
     first, second = (
         score.get(direction.target, 0) - score.get(direction.source, 0) for score in scores
     )

@@ -60,13 +60,17 @@ def staging(run: RunFolder) -> RunFolder:
     return RunFolder(run.path / _STAGING)
 
 
-def begin(run: RunFolder, staged: RunFolder) -> None:
-    """Replace the run with the staged one. Prepared data stays unless `staged` has its own."""
+def begin(run: RunFolder, staged: RunFolder, taught: Iterable[Path] = ()) -> None:
+    """Replace the run with the staged one. Prepared data stays unless `staged` has its own.
+
+    Of a teacher's translations, those stay that the new run was `taught`.
+    """
     migrate(run, keep_model=False)
     places = (run.path / file.relative_to(staged.path) for file in _planned(staged))
     _refuse_to_overwrite(set(places) - set(_planned(run)))
     _remove(_trained(run) + (_prepared(run) if staged.corpus.read() else []))
     with writing(run.path):
+        _remove(set(run.teacher_files) - set(taught))
         _remove(
             [run.start_file, *reversed(run.model.vocabulary_files)]
         )  # it may be of another kind

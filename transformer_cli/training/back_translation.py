@@ -1,23 +1,34 @@
 """Back-translation: the run's own model writes sources for monolingual text."""
 
 import logging
+import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
-from transformer_cli.config import DataConfig
+from transformer_cli.config import Config
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.cleaning import length_fault
 from transformer_cli.corpora.dataset import Encoded, Examples, encoded
 from transformer_cli.corpora.sampler import Sampler, upsampling
 from transformer_cli.engines.choice import load_engine
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.storage.stored_file import reading
+from transformer_cli.storage.stored_file import reading, writing
 from transformer_cli.storage.tensor_file import read_tensors, write_tensors
 from transformer_cli.training.synthesis import deadlines, growing_chunks, translated
 from transformer_cli.translation.translator import Translator
+
+if TYPE_CHECKING:
+    from transformer_cli.model import Model
+
+# The mark sets noise apart, so it goes on the least certain. With all of them marked, a user's
+# text would look like the small corpus alone, which the model knows by heart.
+_SHARE_MARKED = 1 / 3
 
 log = logging.getLogger(__name__)
 
@@ -25,18 +36,19 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class BackTranslator:
     run: RunFolder
-    data: DataConfig
-    seed: int
+    plan: Config
+    model: "Model"  # the one in training
 
     def translate(self, seconds: float, is_interrupted: Callable[[], bool]) -> None:
-        """Replace the synthetic examples, by way of the best weights so far."""
+        """Replace the synthetic examples, by way of the present weights."""
         log.info("Back-translating the monolingual text.")
         examples = []
-        for some in self._examples(seconds):
-            if is_interrupted():
-                return
-            examples += some
-        synthetic = Examples.of(examples, self.run.model.tokenizer.specials)
+        with self._translator() as translator:
+            for some in self._examples(translator, seconds):
+                if is_interrupted():
+                    return
+                examples += some
+        synthetic = Examples.of(examples, translator.tokenizer.specials)
         arrays = {"tokens": synthetic.tokens, "lengths": synthetic.lengths}
         write_tensors(
             self.run.synthetic_file, {k: torch.from_numpy(a) for k, a in arrays.items()}, {}
@@ -57,22 +69,40 @@ class BackTranslator:
         )
         return replace(sampler, dataset=both, parts=[*parts, (len(synthetic), 1.0)])
 
-    def _examples(self, seconds: float) -> Iterator[list[Encoded]]:
-        folder, directions = self.run.model, self.data.back_translations
-        tokenizer, languages = folder.tokenizer, folder.languages.with_reverse_directions()
-        translator = Translator(load_engine(folder, "auto", "auto"), tokenizer, languages)
+    @contextmanager
+    def _translator(self) -> Iterator[Translator]:
+        """Not the run's best model: validation judges the forward direction alone."""
+        with tempfile.TemporaryDirectory() as elsewhere:
+            with writing(Path(elsewhere)):
+                folder = self.run.model.copy_to(Path(elsewhere))
+            folder.write_weights(self.model.weights(), step=0)
+            languages = folder.languages.with_reverse_directions()
+            yield Translator(load_engine(folder, "auto", "auto"), folder.tokenizer, languages)
+
+    def _examples(self, translator: Translator, seconds: float) -> Iterator[list[Encoded]]:
+        data, tokenizer, languages = self.plan.data, translator.tokenizer, translator.languages
+        directions = data.back_translations
         with reading(self.run.mono.path):
             mono = {language: (self.run.mono.read() or {})[language] for language, _ in directions}
         for backward, deadline in zip(directions, deadlines(len(directions), seconds), strict=True):
             knows_number = (languages.words.get(backward.target) or tokenizer).knows_number
             augmenter = Augmenter(
-                backward.reversed(), (), self.data.source_noise, {}, self.seed, knows_number
+                backward.reversed(),
+                (),
+                data.source_noise,
+                {},
+                self.plan.training.seed,
+                knows_number,
             )
             chunks = growing_chunks(mono[backward.source])
-            for pairs in translated(translator, backward, chunks, deadline):
-                usable = ((b, a) for a, b in pairs if a != b and not length_fault((a, b)))
-                # No real source has the start token, so it can mark these as synthetic.
-                yield [
-                    ([tokenizer.specials.start, *source], target)
-                    for source, target in encoded(augmenter.examples(usable), tokenizer)
-                ]
+            for chunk in translated(translator, backward, chunks, deadline):
+                usable = [s for s in chunk if s.text != s.translation and not length_fault(s[:2])]
+                usable.sort(key=lambda synthetic: synthetic.score)
+                pairs = [(synthetic.translation, synthetic.text) for synthetic in usable]
+                n_marked = round(_SHARE_MARKED * len(pairs))
+                doubtful, likely = (
+                    encoded(augmenter.examples(some), tokenizer)
+                    for some in (pairs[:n_marked], pairs[n_marked:])
+                )
+                mark = tokenizer.specials.start  # which no real source has
+                yield [*(([mark, *source], target) for source, target in doubtful), *likely]

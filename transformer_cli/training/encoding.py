@@ -44,12 +44,14 @@ class Encoding:
         self._stride, totals = stride, Counter[Direction]()
         for spooled in self._text.spooled:
             totals[spooled.direction] += spooled.n_pairs
-        for (corpus, direction, _), pairs in self._text.corpora(stride):
+        for spooled, pairs in self._text.corpora(stride):
+            corpus, direction, _ = spooled
             size = append_examples(
                 self._run, augmenters[direction].examples(pairs), self._tokenizer
             )
+            share = self._text.stride_of(spooled, stride) / stride  # as if all were thinned alike
             times = upsampling(totals[direction], max(totals.values()))
-            self.parts.append((size, corpus.weight * times))
+            self.parts.append((size, corpus.weight * times * share))
         if not any(size for size, _ in self.parts):
             names = ", ".join(spooled.corpus.name for spooled in self._text.spooled)
             raise InputError(f"{names}: every pair has too many tokens; use shorter sentences")
@@ -73,7 +75,7 @@ class Encoding:
             {name: " ".join(sentences_in(sample, name)) for name in languages_of(data.directions)}
         )
         for language, sentences in self._text.mono.items():
-            require_language(sentences, language, data, identifier)
+            require_language(sentences, language, data.mono[language], identifier)
         longest = int(np.quantile(Dataset(self._run, tokenizer).lengths[:, 0], 0.999))
         return Languages(
             ratios, max(_LEAST_LENGTH_LIMIT, longest), identifier, character_ratios=character_ratios

@@ -10,7 +10,7 @@ from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.errors import ConfigError, RunError
 from transformer_cli.storage.native_folder import NativeFolder
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.text.direction import Direction, languages_of
+from transformer_cli.text.direction import Direction, PairSets, languages_of
 from transformer_cli.text.language_identifier import LanguageIdentifier
 from transformer_cli.text.language_names import fold, language_code
 from transformer_cli.text.languages import Languages
@@ -39,14 +39,11 @@ class Parent:
         self.tags = self._by_our_names(folder.tokenizer.tags)
         self.languages = replace(
             theirs,
-            length_ratios={self.renamed(d): ratio for d, ratio in theirs.length_ratios.items()},
-            character_ratios={self.renamed(d): r for d, r in theirs.character_ratios.items()},
+            length_ratios={self._renamed(d): ratio for d, ratio in theirs.length_ratios.items()},
+            character_ratios={self._renamed(d): r for d, r in theirs.character_ratios.items()},
             identifier=LanguageIdentifier(self._by_our_names(theirs.identifier.log_odds)),
             words=self._by_our_names(theirs.words),
         )
-
-    def renamed(self, direction: Direction) -> Direction:
-        return Direction(*(self._names.get(language, language) for language in direction))
 
     @cached_property
     def run(self) -> RunFolder | None:
@@ -60,6 +57,15 @@ class Parent:
                     return None
                 return run
         return None
+
+    @cached_property
+    def valid(self) -> PairSets:
+        """The pairs that judge its general skill."""
+        if not (run := self.run):
+            return {}
+        first = self.folder.languages.directions[0]
+        sets = run.valid.by_direction(first) | run.parent_valid.by_direction(first)
+        return {self._renamed(direction): pairs for direction, pairs in sets.items()}
 
     def pass_on_settings(self, request: Config) -> Config:
         inherited = {
@@ -132,6 +138,9 @@ class Parent:
                 f"the model to fine-tune has {theirs.source} as its source and {theirs.target} as "
                 "its target; keep that order, and it keeps all its directions"
             )
+
+    def _renamed(self, direction: Direction) -> Direction:
+        return Direction(*(self._names.get(language, language) for language in direction))
 
     def _by_our_names(self, by_language: dict[str, T]) -> dict[str, T]:
         return {self._names.get(name, name): value for name, value in by_language.items()}

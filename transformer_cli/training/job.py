@@ -146,8 +146,9 @@ def _build_loop(
                 ranks.on_leader(lambda: _initial_weights(new, plan, folder, dataset))
             )
     pull = 0.0 if corpus.replayed[0] or config.lora_rank else anchor_pull(config)
-    trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks, pull)
-    if config.retention and isinstance(model, Transformer):
+    has_all_tokens = not (corpus.mono_tokens or config.subword_dropout)
+    trainer = Trainer(model.to(ranks.device), dataset, config, dtype, ranks, pull, has_all_tokens)
+    if config.retention and has_all_tokens and isinstance(model, Transformer):
         trainer.rows_to_train = rows_to_train(model, dataset, sum(corpus.sizes))
     if _is_long(config, corpus):
         trainer.compile()
@@ -155,7 +156,7 @@ def _build_loop(
     parts = [*zip(corpus.sizes, weights, strict=True), corpus.replayed]
     subwords = SubwordSampler(tokenizer, config.subword_dropout) if config.subword_dropout else None
     sampler = Sampler(dataset, parts, config.batch_tokens, config.seed, is_pretrained, subwords)
-    back_translator = BackTranslator(run, plan.data, config.seed) if corpus.mono_tokens else None
+    back_translator = BackTranslator(run, plan, model) if corpus.mono_tokens else None
     engine = TorchEngine(model, tokenizer.specials, dtype)
     validator = Validator(run, Translator(engine, tokenizer, folder.languages, cut_loops=False))
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")

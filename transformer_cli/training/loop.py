@@ -19,6 +19,7 @@ from transformer_cli.errors import TransformerError
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.training.back_translation import BackTranslator
 from transformer_cli.training.distributed import Ranks
+from transformer_cli.training.recipe import VALIDATION_COST
 from transformer_cli.training.schedule import LAST_STAGE, Stage, early_decay_done, share_done
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator, is_better
@@ -183,7 +184,8 @@ class Loop:
         state = self.state
         [state.seconds] = self._ranks.highest(self._seconds())
         state.preparation_seconds = state.preparation_seconds or state.seconds
-        if state.preparation_seconds > 30 * (self._config.max_minutes or math.inf):
+        is_slow = state.preparation_seconds > 30 * (self._config.max_minutes or math.inf)
+        if is_slow and not self._config.teacher:
             log.warning("Preparing took over half of the time; --restart with more --minutes.")
         self._last_saved, self._last_report = state.seconds, (state.seconds, state.tokens)
 
@@ -194,9 +196,9 @@ class Loop:
         state, share_of_time = self.state, 0.0
         if self._config.max_minutes and state.step:
             spent = state.seconds - state.preparation_seconds
-            # A token costs about as much to validate as to train on.
             last_validation = (
-                state.validation_seconds or self._validate_model.n_tokens * spent / state.tokens
+                state.validation_seconds
+                or VALIDATION_COST * self._validate_model.n_tokens * spent / state.tokens
             )
             available = 60 * self._config.max_minutes - state.preparation_seconds
             finishing = _SECONDS_TO_FINISH + self._trainer.n_weights / _WEIGHTS_A_SECOND

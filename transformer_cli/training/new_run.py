@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -75,7 +76,7 @@ def create_run(run: RunFolder, request: Config, device: torch.device, speed: flo
         plan = _plan(staged, recipe, prepared, device)
     staged.write_config(plan)
     record_request(staged, request, plan)
-    run_life.begin(run, staged)
+    run_life.begin(run, staged, taught=[Path(corpus.files[0]) for corpus in taught])
 
 
 def _input_model(run: RunFolder, name: str | None, option: str) -> ModelFolder | None:
@@ -111,7 +112,8 @@ def prepare(
     """Write the encoded examples, and the validation and test sets."""
     config, data, seed = recipe.config, recipe.config.data, recipe.config.training.seed
     identifier = parent.languages.identifier if parent else None
-    with read_training_text(data, seed, run.path, identifier, taught, recipe.most_mono()) as text:
+    with read_training_text(data, seed, run.path, identifier, taught) as text:
+        text.read_monolingual(recipe.most_mono(), seed, parent.valid if parent else {})
         vocab, directions = recipe.vocabulary(text.size), recipe.directions(text.size)
         translating = data.directions + data.back_translations
         words = count_words(text.sample(SAMPLE_CHARACTERS), translating, data.source_noise > 0)

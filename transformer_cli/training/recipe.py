@@ -19,10 +19,11 @@ VALIDATION_COST = 3  # of a token, in tokens of training
 
 _DEFAULT_STEPS = 2000
 _MAX_EPOCHS = 200
-_TOKENS_A_WEIGHT = 2.2  # the least training that makes a weight worth having
 _WEIGHTS_A_TOKEN = 12  # the most weights that a corpus's tokens can pin down
 _FINE_TUNING_RATE = 0.45
 _TOKENS_A_WORD = 1.2
+_EPOCHS_TO_OVERFIT = 16
+_FEW_WORDS, _MANY_EPOCHS = 60_000, 50
 _LEAST_MONO, _MAX_MONO = 1000, 2_000_000  # sentences
 
 # The decoder stays shallow, since translating runs it once for each token.
@@ -58,6 +59,11 @@ class Size(NamedTuple):
         return cls(corpus.source_tokens + mono, corpus.target_tokens + mono, corpus.vocab.size)
 
 
+class Work(NamedTuple):
+    operations: float
+    epochs: float
+
+
 @dataclass(frozen=True)
 class Recipe:
     config: Config  # as the user gave it
@@ -82,18 +88,21 @@ class Recipe:
             )
         if not self.config.is_automatic:
             return self.config.vocab
-        flops = self._work(text)
+        flops = self._estimate(text).operations
         ceiling = 9000 if flops < 1e15 else 16_000 if flops < 1e17 else 32_000
         # One a side makes the output layer smaller. Sharing lets a large model copy rare names.
         directions = self.directions(text)
         is_two_way = any(direction.reversed() in directions for direction in directions)
         vocab = fill(self.config.vocab, shared=is_two_way or flops >= 1e15)
-        size = clamp(8.5 * math.sqrt(text.words), 3000, ceiling) * (1 if vocab.shared else 0.65)
+        size = clamp(8.5 * math.sqrt(text.words - text.mono_words), 3000, ceiling) * (
+            1 if vocab.shared else 0.65
+        )
         return fill(vocab, size=int(round(size + text.alphabet, -2)))
 
     def stride(self, text: TextSize) -> int:
         """Encode one pair in this many, when time would not let even a small model see more."""
-        return max(1, int(text.words / max(self._words_in_reach(self._with_budget(text)), 2e6)))
+        words = text.words - text.mono_words
+        return max(1, int(words / max(self._words_in_reach(self._with_budget(text)), 2e6)))
 
     def plan(self, corpus: CorpusRecord) -> Config:
         """The config with nothing left open."""
@@ -103,8 +112,12 @@ class Recipe:
         if self.config.is_automatic:
             tokens = self._tokens(model, size, training)
             if not training.retention:  # a change of dropout would cost some of the parent's skill
-                dropout = _dropout(tokens / size.target_tokens)
-                model = model.model_copy(update={"dropout": dropout})
+                epochs = tokens / size.target_tokens
+                model = model.model_copy(update={"dropout": _dropout(epochs)})
+                if corpus.vocab.type in ("bpe", "unigram") and not self.parent:
+                    training = fill(training, subword_dropout=_subword_dropout(epochs))
+                if epochs > _EPOCHS_TO_OVERFIT:
+                    training = fill(training, weight_decay=0.2)
             if not training.max_steps:
                 n_tasks = 2 if corpus.replayed[0] else 1
                 training = fill(training, batch_tokens=n_tasks * batch_tokens(tokens, size))
@@ -126,7 +139,13 @@ class Recipe:
         )
 
     def _learns_reverse(self, text: TextSize) -> bool:
-        return False
+        """Where data is short and time is not, the reverse direction is more to learn from."""
+        config = self.config
+        if self.parent or config.training.teacher or config.training.max_epochs:
+            return False
+        is_small = text.words < _FEW_WORDS * len(config.data.language_pairs)
+        is_free = config.is_automatic and config.vocab.shared
+        return is_free and is_small and self._estimate(text).epochs >= _MANY_EPOCHS
 
     def _operations(self, training: TrainingConfig) -> float:
         """How many the time allows."""
@@ -156,17 +175,18 @@ class Recipe:
         justified = [
             model
             for model in _MODELS
-            if _TOKENS_A_WEIGHT * sum(layer_weights(model)) <= self._tokens(model, size, training)
+            if sum(layer_weights(model)) <= _weights_worth(self._tokens(model, size, training))
             and sum(layer_weights(model)) <= _WEIGHTS_A_TOKEN * size.target_tokens
         ]
         return (justified or _MODELS[:1])[-1]
 
-    def _work(self, text: TextSize) -> float:
-        """About how many operations the run will take, whatever the unit of its budget."""
+    def _estimate(self, text: TextSize) -> Work:
+        """About how much the run will do, whatever the unit of its budget."""
         training, a_side = self._with_budget(text), _TOKENS_A_WORD * text.words / 2
         size = Size(a_side or 1, a_side or 1, self.config.vocab.size)
         model = self._shape(size, training)
-        return self._tokens(model, size, training) * _cost(model, size)
+        tokens = self._tokens(model, size, training)
+        return Work(tokens * _cost(model, size), tokens / size.target_tokens)
 
     def _tokens(self, model: ModelConfig, size: Size, training: TrainingConfig) -> float:
         """How many target tokens the budget buys."""
@@ -175,6 +195,11 @@ class Recipe:
             (training.max_epochs or math.inf) * size.target_tokens,
             self._operations(training) / _cost(model, size),
         )
+
+
+def _weights_worth(tokens: float) -> float:
+    """The most weights that so much training repays. A longer run wants more tokens for each."""
+    return tokens / clamp(math.sqrt(tokens) / 750, 1.3, 5)
 
 
 def _cost(model: ModelConfig, size: Size) -> float:
@@ -216,6 +241,10 @@ def _changed(planned: ModelConfig, changes: ModelConfig | None) -> ModelConfig:
 def _dropout(epochs: float) -> float:
     """None while most of what the model sees is new, then more as the epochs double."""
     return round(clamp(0.07 * math.log2(epochs / 4), 0.0, 0.3), 2)
+
+
+def _subword_dropout(epochs: float) -> float:
+    return round(clamp(0.05 * math.log2(epochs / _EPOCHS_TO_OVERFIT), 0.0, 0.1), 2)
 
 
 def batch_tokens(tokens: float, size: Size) -> int:

@@ -54,9 +54,7 @@ def add_replay(
     if not (home and kept):
         return 0, 0.0
     _, n_own_tokens = Dataset(run, tokenizer).tokens_an_epoch(own)
-    first = parent.folder.languages.directions[0]
-    sets = home.valid.by_direction(first) | home.parent_valid.by_direction(first)
-    run.parent_valid.write({parent.renamed(direction): pairs for direction, pairs in sets.items()})
+    run.parent_valid.write(parent.valid)
     if not share:
         return 0, 0.0
 

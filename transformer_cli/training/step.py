@@ -44,8 +44,12 @@ class Trainer:
         dtype: torch.dtype,
         ranks: Ranks,
         anchor_pull: float = 0.0,
+        has_all_tokens: bool = True,
     ) -> None:
-        """`anchor_pull` is a weight decay towards the weights that `model` has now."""
+        """`anchor_pull` is a weight decay towards the weights that `model` has now.
+
+        `has_all_tokens` says that no batch will bring a token that `dataset` lacks.
+        """
         self.model = model.eval()
         self._fast_model = for_training(model, ranks.device, dtype)
         self._is_compiled = False
@@ -59,8 +63,8 @@ class Trainer:
         self._anchor = self.optimizer.weights.clone() if anchor_pull else None
         self.rows_to_train: dict[Tensor, Tensor] = {}  # of tables in which not all are to learn
         self._dataset = dataset
-        is_frozen = not model.projection.weight.requires_grad
-        self._shortlist = choose_shortlist(model, dataset, dtype) if is_frozen else None
+        can_shortlist = has_all_tokens and not model.projection.weight.requires_grad
+        self._shortlist = choose_shortlist(model, dataset, dtype) if can_shortlist else None
         self._config = config
         self._ranks = ranks
         self._loss_scale = first_loss_scale(ranks.device, dtype)

@@ -3,12 +3,19 @@
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from transformer_cli.text.direction import Direction
-from transformer_cli.text.normalize import Pair, normalize
+from transformer_cli.text.normalize import normalize
 from transformer_cli.translation.translator import Translator
 
 _FIRST_CHUNK, _LARGEST_CHUNK = 64, 2048  # sentences; a large model may need a second for each
+
+
+class Synthetic(NamedTuple):
+    text: str
+    translation: str
+    score: float  # how sure the model was
 
 
 def growing_chunks(sentences: Iterable[str]) -> Iterator[list[str]]:
@@ -20,16 +27,19 @@ def growing_chunks(sentences: Iterable[str]) -> Iterator[list[str]]:
 
 def translated(
     translator: Translator, direction: Direction, chunks: Iterable[list[str]], deadline: float
-) -> Iterator[list[Pair]]:
+) -> Iterator[list[Synthetic]]:
     """The first chunk, and each further one that should be done by `deadline`."""
     seconds_each = 0.0
     for chunk in chunks:
         began = time.monotonic()
         if seconds_each and began + seconds_each * len(chunk) > deadline:
             return
-        translations = translator.translate(chunk, source=direction.source, to=direction.target)
+        found = translator.n_best(chunk, 1, source=direction.source, to=direction.target)
         seconds_each = (time.monotonic() - began) / len(chunk)
-        yield list(zip(chunk, map(normalize, translations), strict=True))
+        yield [
+            Synthetic(text, normalize(best.text), best.score)
+            for text, [best] in zip(chunk, found, strict=True)
+        ]
 
 
 def deadlines(n_tasks: int, seconds: float) -> list[float]:

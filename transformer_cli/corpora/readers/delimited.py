@@ -78,7 +78,8 @@ def _find_separator(sample: list[str], file: CorpusFile, sides: Sides) -> str:
         raise file.error("found no two columns; separate them by a tab, comma or semicolon")
     raise file.error(
         "this is not a table, so its other side is missing; "
-        f"give two line-aligned files, {sides.source} first and then {sides.target}"
+        f"give two line-aligned files, {sides.source} first and then {sides.target}, "
+        "or to train on text in one language, --mono LANG=FILE"
     )
 
 

@@ -7,9 +7,10 @@ from itertools import chain
 
 import torch
 
-from transformer_cli.config import Config, Corpus, TrainingConfig
+from transformer_cli.config import Config, Corpus, DataConfig, TrainingConfig
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.training_text import read_training_text
+from transformer_cli.errors import ConfigError, UserError
 from transformer_cli.model.pretrained import PretrainedModel
 from transformer_cli.storage.pretrained.folder import PretrainedFolder
 from transformer_cli.storage.run_folder import MODEL, RunFolder
@@ -42,21 +43,17 @@ def prepare_run(
     config = _with_directions_of(parent, general.config)
     recipe = PretrainedRecipe(config, general.flops_per_second, parent, general.minutes_spent)
     data, seed = config.data, config.training.seed
-    for direction in (directions := data.directions + data.back_translations):
-        parent.tokenizer.tags.of(direction)
+    directions = data.directions + data.back_translations
+    _require_directions(parent, data)
     recipe.require_memory(parent.description["architecture"]["weights"])
-    folder, identifier = (
-        PretrainedFolder(run.path / MODEL, home=run.path),
-        parent.languages.identifier,
-    )
-    with read_training_text(data, seed, run.path, identifier, taught, recipe.most_mono()) as text:
+    folder = PretrainedFolder(run.path / MODEL, home=run.path)
+    with read_training_text(data, seed, run.path, parent.languages.identifier, taught) as text:
+        text.read_monolingual(recipe.most_mono(), seed, {})
         sample = list(chain(*text.sample(_ALPHABET_CHARACTERS).values()))
         characters = needed_characters(sample, parent.tokenizer)
         folder.create_from(parent, characters)
-        encoding, knows_number = (
-            Encoding(run, data, text, folder.tokenizer),
-            folder.tokenizer.knows_number,
-        )
+        encoding = Encoding(run, data, text, folder.tokenizer)
+        knows_number = folder.tokenizer.knows_number
         augmenters = {
             pair: Augmenter(pair, directions, data.source_noise, {}, seed, knows_number)
             for pair in data.language_pairs
@@ -82,6 +79,16 @@ def model_to_train(run: RunFolder, config: TrainingConfig, dtype: torch.dtype) -
     if not config.lora_rank:
         return model
     return LowRankModel(model.library, config.lora_rank, 1 - (config.retention or 0), dtype).eval()
+
+
+def _require_directions(parent: PretrainedFolder, data: DataConfig) -> None:
+    for direction in data.directions:
+        parent.tokenizer.tags.of(direction)
+    try:
+        for direction in data.back_translations:
+            parent.tokenizer.tags.of(direction)
+    except UserError as error:
+        raise ConfigError(f"--mono needs the reverse direction too, but {error}") from None
 
 
 def _with_directions_of(parent: PretrainedFolder, request: Config) -> Config:
