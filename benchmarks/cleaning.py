@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.results import print_table
-from transformer_cli.config import Corpus
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.cleaning import Cleaner, length_fault
 from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.text.normalize import Pair

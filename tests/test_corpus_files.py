@@ -12,7 +12,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from transformer_cli.config import Corpus
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.reading import local_files, read_pairs
 from transformer_cli.errors import InputError, UserError
 from transformer_cli.storage.atomic import replacing

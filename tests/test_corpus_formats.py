@@ -14,7 +14,7 @@ from xml.sax.saxutils import escape
 
 import pytest
 
-from transformer_cli.config import Corpus
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.errors import InputError
 

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import DATA
-from transformer_cli.config import DataConfig, ModelConfig, TrainingConfig, VocabConfig
+from transformer_cli.config import ModelConfig, TrainingConfig, VocabConfig
+from transformer_cli.config.data import DataConfig
 from transformer_cli.config_file import load_config
 
 ROOT = DATA.parent

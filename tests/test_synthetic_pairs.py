@@ -9,7 +9,7 @@ import pytest
 from tests.test_resume import crash_at, history, weights
 from tests.word_languages import config, corpus, pairs, sentences, share_right
 from transformer_cli import ConfigError, RunError, Translator, evaluate, train
-from transformer_cli.config import Corpus
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.dataset import Dataset
 from transformer_cli.corpora.monolingual import read_sentences
 from transformer_cli.errors import InputError

@@ -13,19 +13,10 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
-from transformer_cli.config import (
-    Config,
-    Corpora,
-    Corpus,
-    DataConfig,
-    ModelChanges,
-    ModelConfig,
-    Section,
-    TrainingConfig,
-    VocabConfig,
-    holds_pairs,
-    is_url,
-)
+from transformer_cli.config import Config, ModelChanges, ModelConfig, TrainingConfig, VocabConfig
+from transformer_cli.config.corpus import Corpora, Corpus, holds_pairs, is_url
+from transformer_cli.config.data import DataConfig
+from transformer_cli.config.section import Section
 from transformer_cli.errors import ConfigError
 
 MAX_BYTES = 1_000_000

@@ -34,7 +34,7 @@ def corpus(
     as_json: Annotated[bool, option("--json", "Print the report as JSON.")] = False,
 ) -> None:
     """Show how a corpus is read and what cleaning drops from it."""
-    from transformer_cli.config import SELF_CONTAINED_SUFFIXES, format_suffix
+    from transformer_cli.config.corpus import SELF_CONTAINED_SUFFIXES, format_suffix
     from transformer_cli.corpora.cleaning import Cleaner
     from transformer_cli.corpora.reading import read_pairs
 

@@ -9,7 +9,7 @@ import typer
 from transformer_cli.errors import InputError, UserError
 
 if TYPE_CHECKING:
-    from transformer_cli.config import Corpus
+    from transformer_cli.config.corpus import Corpus
     from transformer_cli.engines import SearchOptions
     from transformer_cli.translation.translator import Terms
 

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Container, Iterable, Iterator
 
-from transformer_cli.config import Corpus, DataConfig
+from transformer_cli.config.corpus import Corpus
+from transformer_cli.config.data import DataConfig
 from transformer_cli.corpora.cleaning import MAX_LENGTH, Fingerprints
 from transformer_cli.corpora.reading import local_files
 from transformer_cli.corpora.reservoir import Reservoir

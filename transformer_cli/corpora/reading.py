@@ -9,7 +9,7 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-from transformer_cli.config import Corpus, is_url
+from transformer_cli.config.corpus import Corpus, is_url
 from transformer_cli.corpora.readers import read_files
 from transformer_cli.corpora.readers.columns import Sides
 from transformer_cli.corpora.readers.corpus_file import CorpusFile

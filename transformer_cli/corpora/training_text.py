@@ -11,7 +11,8 @@ from typing import IO, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from transformer_cli.config import Corpus, DataConfig, file_name
+from transformer_cli.config.corpus import Corpus, file_name
+from transformer_cli.config.data import DataConfig
 from transformer_cli.corpora.cleaning import Cleaner, Summary
 from transformer_cli.corpora.monolingual import lines_and_sentences, sample_sentences
 from transformer_cli.corpora.reading import read_pairs

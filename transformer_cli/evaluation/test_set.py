@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from transformer_cli.config import Corpus
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.reading import read_pairs
 from transformer_cli.errors import InputError
 from transformer_cli.storage.model_folder import ModelFolder

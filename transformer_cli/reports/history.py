@@ -7,7 +7,8 @@ from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import Any, NamedTuple
 
-from transformer_cli.config import Config, file_name, is_url
+from transformer_cli.config import Config
+from transformer_cli.config.corpus import file_name, is_url
 from transformer_cli.errors import RunError
 from transformer_cli.evaluation.overlap import find_overlap
 from transformer_cli.evaluation.validation_set import thinned

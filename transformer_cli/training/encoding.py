@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from transformer_cli.config import DataConfig, VocabConfig
+from transformer_cli.config import VocabConfig
+from transformer_cli.config.data import DataConfig
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset, Part, append_examples
 from transformer_cli.corpora.monolingual import require_language

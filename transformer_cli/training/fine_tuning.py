@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
-from transformer_cli.config import Config, DataConfig
+from transformer_cli.config import Config
+from transformer_cli.config.data import DataConfig
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.errors import ConfigError, RunError
 from transformer_cli.storage.native_folder import NativeFolder

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import torch
 
-from transformer_cli.config import Config, TrainingConfig, file_name
+from transformer_cli.config import Config, TrainingConfig
+from transformer_cli.config.corpus import file_name
 from transformer_cli.config_file import Override, load_config
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset
 from transformer_cli.corpora.sampler import Sampler

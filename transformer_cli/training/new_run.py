@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from transformer_cli.config import Config, Corpus
+from transformer_cli.config import Config
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.alignment import build_lexicon
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.dataset import CorpusRecord, Dataset

@@ -7,7 +7,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
-from transformer_cli.config import Config, ModelConfig, Section, TrainingConfig, VocabConfig
+from transformer_cli.config import Config, ModelConfig, TrainingConfig, VocabConfig
+from transformer_cli.config.section import Section
 from transformer_cli.corpora.dataset import CorpusRecord
 from transformer_cli.corpora.training_text import TextSize
 from transformer_cli.errors import ConfigError

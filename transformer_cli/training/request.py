@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from transformer_cli.config import Config, Corpus
+from transformer_cli.config import Config
+from transformer_cli.config.corpus import Corpus
 from transformer_cli.corpora.dataset import CorpusRecord
 from transformer_cli.corpora.reading import checksums
 from transformer_cli.errors import RunError

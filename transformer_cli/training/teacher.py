@@ -7,7 +7,9 @@ import zlib
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from transformer_cli.config import Config, Corpus, DataConfig
+from transformer_cli.config import Config
+from transformer_cli.config.corpus import Corpus
+from transformer_cli.config.data import DataConfig
 from transformer_cli.corpora.cleaning import Fingerprints, length_fault
 from transformer_cli.corpora.monolingual import read_sentences, require_language
 from transformer_cli.corpora.reading import read_pairs

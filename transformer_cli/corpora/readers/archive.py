@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO, cast
 
-from transformer_cli.config import SELF_CONTAINED_SUFFIXES
+from transformer_cli.config.corpus import SELF_CONTAINED_SUFFIXES
 from transformer_cli.corpora.readers.columns import Sides, listed
 from transformer_cli.corpora.readers.corpus_file import CorpusFile
 from transformer_cli.storage.streams import check_expansion

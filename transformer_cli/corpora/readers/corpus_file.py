@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from transformer_cli.config import format_suffix
+from transformer_cli.config.corpus import format_suffix
 from transformer_cli.documents.source import Source, read_limited
 from transformer_cli.errors import InputError
 from transformer_cli.storage.streams import read_lines

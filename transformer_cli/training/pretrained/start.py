@@ -7,7 +7,9 @@ from itertools import chain
 
 import torch
 
-from transformer_cli.config import Config, Corpus, DataConfig, TrainingConfig
+from transformer_cli.config import Config, TrainingConfig
+from transformer_cli.config.corpus import Corpus
+from transformer_cli.config.data import DataConfig
 from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.training_text import read_training_text
 from transformer_cli.errors import ConfigError, UserError
