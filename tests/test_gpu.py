@@ -6,9 +6,12 @@ import pytest
 import torch
 
 from tests.models import SPECIALS, random_model, random_sentences
+from tests.pretrained_models import FAMILIES
 from tests.test_engines import PAIRS, SOURCES
 from tests.test_fine_tuning import tuning
-from tests.test_resume import crash_at
+from tests.test_resume import crash_at, history
+from tests.test_synthetic_pairs import with_mono
+from tests.word_languages import share_right
 from transformer_cli import Translator, train
 from transformer_cli.device import choose_device
 from transformer_cli.engines import Search
@@ -74,6 +77,26 @@ def test_a_bare_model_is_fine_tuned_and_resumed_on_the_gpu(toy_run, tmp_path):
     crash_at(config, tmp_path / "run", 20)
     outcome = RunFolder(train(config, tmp_path / "run")).outcome.read()
     assert outcome["best"]["chrf"] > outcome["start"]["chrf"] + 20
+
+
+def test_a_run_back_translates_resumes_and_samples_on_the_gpu(tmp_path):
+    config = with_mono(tmp_path, max_steps=400, checkpoint_every=10, device="auto")
+    crash_at(config, tmp_path / "run", 100)
+    translator = Translator.load(train(config, tmp_path / "run"), engine="torch")
+    assert share_right(translator, "en", "de") > 0.9
+    source = ["red cat sees blue dog today."]
+    assert translator.translate(source, mbr=8) == translator.translate(source)
+
+
+@pytest.mark.parametrize("rank", [4, 0], ids=["low rank", "all weights"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_pretrained_model_is_tuned_on_the_gpu(tiny_pretrained, tmp_path, family, rank):
+    data = {"source": "en", "target": "de", "train": PAIRS[:40], "valid": PAIRS[40:42]}
+    training = {"max_steps": 30, "batch_tokens": 200, "lora_rank": rank, "learning_rate": 0.01}
+    config = {"data": data, "training": training | {"init": str(tiny_pretrained(family))}}
+    run = train(config, tmp_path / "run")
+    first, *_, last = (record["perplexity"] for record in history(run) if "perplexity" in record)
+    assert last < 0.9 * first
 
 
 @pytest.mark.skipif(not kernels.can_compile(choose_device()), reason="no compiler")
