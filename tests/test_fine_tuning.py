@@ -123,6 +123,17 @@ def test_general_skill_decides_only_among_steps_that_beat_the_start():
     assert not is_better(idle, narrow, start, 0.5)
 
 
+def test_the_last_weights_win_within_the_noise_but_never_below_the_start():
+    best, settled, overfitted, worse = (
+        {"chrf": chrf, "perplexity": perplexity}
+        for chrf, perplexity in [(59.3, 6.9), (59.1, 6.6), (59.1, 7.0), (58.9, 6.6)]
+    )
+    verdicts = [is_better(s, best, None, 0, is_last=True) for s in (settled, overfitted, worse)]
+    assert verdicts == [True, False, False]
+    assert not is_better(settled, best, None, 0)
+    assert not is_better(settled, best, best, 0, is_last=True)
+
+
 def test_nothing_is_replayed_into_other_languages(toy_run, tmp_path):
     others = ["data.source=fr", "data.target=nl"]
     run = RunFolder(train(tuning(toy_run), tmp_path / "tuned", overrides=others))

@@ -4,6 +4,7 @@ from transformer_cli.text.direction import Direction, PairSets, oriented
 from transformer_cli.text.tokenizer import Tokenizer
 
 MAX_TOKENS = 8000  # of a larger validation set, an even spread of about this many is used
+CHRF_NOISE = 0.3  # from one validation to the next
 
 
 def thinned(

@@ -1,8 +1,7 @@
 """What a run's records say of it, in words."""
 
+from transformer_cli.evaluation.validation_set import CHRF_NOISE
 from transformer_cli.reports.history import History
-
-_CLEAR_GAIN = 0.3  # in chrF; less is within the noise from one validation to the next
 
 
 def kept(run: History) -> dict[str, float] | None:
@@ -38,6 +37,6 @@ def trend(run: History) -> str:
     if not earlier:
         return "There are too few validations to tell."
     gain = max(point.value for point in points) - max(earlier)
-    if gain >= _CLEAR_GAIN:
+    if gain >= CHRF_NOISE:
         return f"Yes: chrF rose by {gain:.1f} in the last quarter of the steps."
-    return f"No: chrF rose by less than {_CLEAR_GAIN} in the last quarter of the steps."
+    return f"No: chrF rose by less than {CHRF_NOISE} in the last quarter of the steps."

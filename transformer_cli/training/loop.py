@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import torch
@@ -134,7 +135,7 @@ class Loop:
             if saving or self._ranks.device.type == "cpu" or state.step % _METRICS_EVERY == 0:
                 self._report(done, rate)
             if validating:
-                vars(state).update(self._ranks.on_leader(self._validate))
+                vars(state).update(self._ranks.on_leader(partial(self._validate, done == 1)))
                 self._last_report = self._seconds(), state.tokens
                 if done == 1:
                     break
@@ -241,12 +242,13 @@ class Loop:
             left = (state.seconds - state.preparation_seconds) * (1 - done) / done
             self._listeners.on_progress(Progress(state.step, done, left, losses[-1], speed))
 
-    def _validate(self) -> dict[str, Any]:
+    def _validate(self, is_last: bool = False) -> dict[str, Any]:
         """Keep the weights if they are the best yet. Returns the state, for the other ranks."""
         state, began = self.state, time.monotonic()
         result = self._validate_model(state.step)
         best = state.best or {"chrf": -1.0, "perplexity": math.inf}
-        is_best = is_better(result.scores, best, state.start, self._config.retention or 0)
+        retention = self._config.retention or 0
+        is_best = is_better(result.scores, best, state.start, retention, is_last)
         is_gain = result.chrf > best["chrf"] or result.perplexity < 0.99 * state.lowest_perplexity
         state.lowest_perplexity = min(state.lowest_perplexity, result.perplexity)
         if is_best:

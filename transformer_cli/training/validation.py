@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from transformer_cli.evaluation.metrics import Scorer, perplexity
-from transformer_cli.evaluation.validation_set import MAX_TOKENS, thinned
+from transformer_cli.evaluation.validation_set import CHRF_NOISE, MAX_TOKENS, thinned
 from transformer_cli.storage.run_folder import RunFolder
 from transformer_cli.storage.stored_file import Pairs
 from transformer_cli.text.direction import Direction, PairSets
@@ -44,19 +44,23 @@ def _describe(scores: Scores) -> str:
     return "BLEU {bleu:.1f}, chrF {chrf:.1f}, perplexity {perplexity:.2f}".format_map(scores)
 
 
-def is_better(ours: Scores, best: Scores, start: Scores | None, retention: float) -> bool:
+def is_better(
+    ours: Scores, best: Scores, start: Scores | None, retention: float, is_last: bool = False
+) -> bool:
     """chrF judges, since it is steadier than BLEU and works on very short sentences.
 
     Fine-tuning must first of all beat its start. Among the steps that do, general skill counts too.
+    The last weights have settled, so a lower perplexity makes up for a gap within the noise.
     """
 
-    def merit(scores: Scores, general_share: float) -> tuple[float, float]:
+    def merit(scores: Scores, general_share: float, bonus: float = 0.0) -> tuple[float, float]:
         gap = scores.get("general_chrf", scores["chrf"]) - scores["chrf"]
-        return scores["chrf"] + general_share * gap, -scores["perplexity"]
+        return scores["chrf"] + general_share * gap + bonus, -scores["perplexity"]
 
     if start and merit(ours, 0) <= merit(start, 0):
         return False
-    return best == start or merit(ours, retention) > merit(best, retention)
+    bonus = CHRF_NOISE if is_last and ours["perplexity"] < best["perplexity"] else 0.0
+    return best == start or merit(ours, retention, bonus) > merit(best, retention)
 
 
 class Validator:
