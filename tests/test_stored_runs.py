@@ -56,6 +56,15 @@ def test_it_resumes(run):
     assert Translator.load(run).translate(list(PAIRS)) == list(PAIRS.values())
 
 
+def test_a_run_of_three_languages_resumes_in_its_last_stage(tmp_path):
+    run, steps = shutil.copytree(STORED / "v2-stages", tmp_path / "run"), []
+    train(run / "config.yaml", on_progress=lambda progress: steps.append(progress.step))
+    assert steps == list(range(591, 601))
+    translator = Translator.load(run)
+    assert translator.translate(list(PAIRS), to="de") == list(PAIRS.values())
+    assert translator.translate(["The dog sleeps."], to="fr") == ["Le chien dort."]
+
+
 @pytest.mark.parametrize(("engine", "score"), [("torch", -0.1142), ("ctranslate2", -0.1126)])
 def test_a_finished_run_translates_with_the_scores_that_its_release_gave(finished, engine, score):
     found = Translator.load(finished, engine=engine, precision="float32").n_best(list(PAIRS), 1)
