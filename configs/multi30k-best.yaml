@@ -33,13 +33,14 @@ model:
   n_heads: 4
   n_layers: 4
   n_decoder_layers: 3
-  dropout: 0.2
+  dropout: 0.22
   norm: pre
   tie_embeddings: true
 training:
-  max_epochs: 36
-  batch_tokens: 2560
+  max_epochs: 52
+  batch_tokens: 3072
   learning_rate: 0.007
   weight_decay: 0.2
-  validate_every: 600
+  subword_dropout: 0.04
+  validate_every: 1000
   patience: 20  # the gains come as the learning rate falls
