@@ -1,11 +1,8 @@
 """Back-translation: the run's own model writes sources for monolingual text."""
 
 import logging
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,10 +13,10 @@ from transformer_cli.corpora.augmentation import Augmenter
 from transformer_cli.corpora.cleaning import length_fault
 from transformer_cli.corpora.dataset import Encoded, Examples, encoded
 from transformer_cli.corpora.sampler import Sampler, upsampling
-from transformer_cli.engines.choice import load_engine
 from transformer_cli.storage.run_folder import RunFolder
-from transformer_cli.storage.stored_file import reading, writing
+from transformer_cli.storage.stored_file import reading
 from transformer_cli.storage.tensor_file import read_tensors, write_tensors
+from transformer_cli.training.snapshot import snapshot
 from transformer_cli.training.synthesis import deadlines, growing_chunks, translated
 from transformer_cli.translation.translator import Translator
 
@@ -42,8 +39,11 @@ class BackTranslator:
     def translate(self, seconds: float, is_interrupted: Callable[[], bool]) -> None:
         """Replace the synthetic examples, by way of the present weights."""
         log.info("Back-translating the monolingual text.")
-        examples = []
-        with self._translator() as translator:
+        examples, folder = [], self.run.model
+        languages = folder.languages.with_reverse_directions()
+        # Not the run's best model: validation judges the forward direction alone.
+        with snapshot(folder, self.model) as engine:
+            translator = Translator(engine, folder.tokenizer, languages)
             for some in self._examples(translator, seconds):
                 if is_interrupted():
                     return
@@ -68,16 +68,6 @@ class BackTranslator:
             real.specials,
         )
         return replace(sampler, dataset=both, parts=[*parts, (len(synthetic), 1.0)])
-
-    @contextmanager
-    def _translator(self) -> Iterator[Translator]:
-        """Not the run's best model: validation judges the forward direction alone."""
-        with tempfile.TemporaryDirectory() as elsewhere:
-            with writing(Path(elsewhere)):
-                folder = self.run.model.copy_to(Path(elsewhere))
-            folder.write_weights(self.model.weights(), step=0)
-            languages = folder.languages.with_reverse_directions()
-            yield Translator(load_engine(folder, "auto", "auto"), folder.tokenizer, languages)
 
     def _examples(self, translator: Translator, seconds: float) -> Iterator[list[Encoded]]:
         data, tokenizer, languages = self.plan.data, translator.tokenizer, translator.languages

@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,10 +36,10 @@ from transformer_cli.training.new_run import create_run
 from transformer_cli.training.request import FREE_TO_CHANGE, require_same_request
 from transformer_cli.training.retention import anchor_pull, rows_to_train
 from transformer_cli.training.self_test import settle_device
+from transformer_cli.training.snapshot import snapshot
 from transformer_cli.training.step import Trainer
 from transformer_cli.training.validation import Validation, Validator
 from transformer_cli.training.vocabularies import extend_weights
-from transformer_cli.translation.translator import Translator
 
 if TYPE_CHECKING:
     from transformer_cli.model import Model
@@ -158,8 +158,12 @@ def _build_loop(
     subwords = SubwordSampler(tokenizer, config.subword_dropout) if config.subword_dropout else None
     sampler = Sampler(dataset, parts, config.batch_tokens, config.seed, is_pretrained, subwords)
     back_translator = BackTranslator(run, plan, model) if corpus.mono_tokens else None
-    engine = TorchEngine(model, tokenizer.specials, dtype)
-    validator = Validator(run, Translator(engine, tokenizer, folder.languages, cut_loops=False))
+    if is_pretrained and ranks.device == CPU:  # large enough to repay a conversion each time
+        validator = Validator(run, lambda: snapshot(folder, model))
+    else:
+        validator = Validator(
+            run, lambda: nullcontext(TorchEngine(model, tokenizer.specials, dtype))
+        )
     log.info(f"{_describe_plan(plan, model)}\nThe plan is in {run.config_file}.")
     log.info(
         f"Training on {describe(ranks.device, dtype)}"

@@ -1,9 +1,12 @@
 """Scores the model in training on the validation set, through the same translator as users get."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from itertools import chain
 from statistics import fmean
 from typing import NamedTuple
 
+from transformer_cli.engines import Engine
 from transformer_cli.evaluation.metrics import Scorer, perplexity
 from transformer_cli.evaluation.validation_set import CHRF_NOISE, MAX_TOKENS, thinned
 from transformer_cli.storage.run_folder import RunFolder
@@ -64,46 +67,54 @@ def is_better(
 
 
 class Validator:
-    """Watches the model behind `translator`, whatever its kind."""
-
-    def __init__(self, run: RunFolder, translator: Translator) -> None:
-        self._translator = translator
+    def __init__(
+        self, run: RunFolder, engine_now: Callable[[], AbstractContextManager[Engine]]
+    ) -> None:
+        """`engine_now` gives an engine with the weights of the moment."""
+        self._folder, self._engine_now = run.model, engine_now
         self.n_tokens = 0
         self._own = self._thinned(run.valid, MAX_TOKENS)
         self._general = self._thinned(run.parent_valid, MAX_TOKENS // 2)
 
     def __call__(self, step: int) -> Validation:
         """For a model with several directions, the mean of their scores."""
-        own = self._mean(step, self._own)
-        if not self._general:
-            return own
-        general = self._mean(step, self._general)
+        folder = self._folder
+        with self._engine_now() as engine:
+            translator = Translator(engine, folder.tokenizer, folder.languages, cut_loops=False)
+            own = _mean(translator, step, self._own)
+            if not self._general:
+                return own
+            general = _mean(translator, step, self._general)
         return own._replace(general_bleu=general.bleu, general_chrf=general.chrf)
 
-    def _mean(self, step: int, sets: PairSets) -> Validation:
-        results = [self._one_way(step, *item) for item in sets.items()]
-        _, bleu, chrf, perplexities, samples, *_ = zip(*results, strict=True)
-        mean = Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
-        each = {str(d): result.scores for d, result in zip(sets, results, strict=True)}
-        for scores in each.values():
-            del scores["step"]
-        return mean._replace(directions=each) if len(each) > 1 else mean
-
     def _thinned(self, stored: Pairs, max_tokens: int) -> PairSets:
-        tokenizer, directions = self._translator.tokenizer, self._translator.languages.directions
+        tokenizer, directions = self._folder.tokenizer, self._folder.languages.directions
         sets, n_tokens = thinned(
             stored.by_direction(directions[0]), tokenizer, directions, max_tokens
         )
         self.n_tokens += n_tokens
         return sets
 
-    def _one_way(self, step: int, direction: Direction, pairs: list[Pair]) -> Validation:
-        sources, references = zip(*pairs, strict=True)
-        source, to = direction
-        translations = self._translator.translate(sources, source=source, to=to)
-        return Validation(
-            step,
-            *Scorer([references]).scores(translations),
-            perplexity(self._translator.score(pairs, source=source, to=to)),
-            list(zip(sources, translations, strict=True))[:_N_SAMPLES],
-        )
+
+def _mean(translator: Translator, step: int, sets: PairSets) -> Validation:
+    results = [_one_way(translator, step, *item) for item in sets.items()]
+    _, bleu, chrf, perplexities, samples, *_ = zip(*results, strict=True)
+    mean = Validation(step, fmean(bleu), fmean(chrf), fmean(perplexities), [*chain(*samples)])
+    each = {str(d): result.scores for d, result in zip(sets, results, strict=True)}
+    for scores in each.values():
+        del scores["step"]
+    return mean._replace(directions=each) if len(each) > 1 else mean
+
+
+def _one_way(
+    translator: Translator, step: int, direction: Direction, pairs: list[Pair]
+) -> Validation:
+    sources, references = zip(*pairs, strict=True)
+    source, to = direction
+    translations = translator.translate(sources, source=source, to=to)
+    return Validation(
+        step,
+        *Scorer([references]).scores(translations),
+        perplexity(translator.score(pairs, source=source, to=to)),
+        list(zip(sources, translations, strict=True))[:_N_SAMPLES],
+    )
