@@ -290,6 +290,18 @@ def test_corpus_and_memory_decide_what_is_trained(
         assert RunFolder(train(config, tmp_path / "run")).read_config().training.lora_rank == rank
 
 
+@pytest.mark.parametrize(("bytes_a_weight", "n_snapshots"), [(100, 2), (20, 0)])
+def test_validation_converts_only_if_memory_has_room(
+    tuning, tmp_path, monkeypatch, bytes_a_weight, n_snapshots
+):
+    config, taken, real = tuning(max_steps=2), [], job.snapshot
+    n_weights = find_model(config["training"]["init"]).description["architecture"]["weights"]
+    monkeypatch.setattr(recipe, "machine_memory", lambda: bytes_a_weight * n_weights)
+    monkeypatch.setattr(job, "snapshot", lambda *both: taken.append(both) or real(*both))
+    train(config, tmp_path / "run")
+    assert len(taken) == n_snapshots
+
+
 @pytest.mark.parametrize("is_pretrained", [True, False])
 def test_the_command_limits_kernel_caches_for_a_pretrained_model_in_a_config(
     tuning, toy_run, tmp_path, monkeypatch, is_pretrained

@@ -134,11 +134,16 @@ def _build_loop(
     tokenizer, corpus = folder.tokenizer, CorpusRecord.read(run)
     dataset, checkpoint = Dataset(run, tokenizer), ranks.on_leader(run.checkpoints.read)
     model: Model
+    converts = False
     if is_pretrained := isinstance(folder, PretrainedFolder):
         require_extra(folder)
+        from transformer_cli.training.pretrained.recipe import has_room_for_a_snapshot
         from transformer_cli.training.pretrained.start import model_to_train
 
         model = model_to_train(run, config, dtype)
+        # Such a model is large enough to repay a conversion for each validation.
+        n_weights = folder.description["architecture"]["weights"]
+        converts = ranks.device == CPU and has_room_for_a_snapshot(n_weights, config)
     else:
         assert plan.model and isinstance(folder, NativeFolder), "the recipe sets it"
         model = new = Transformer(plan.model, *folder.tokenizer.sizes)
@@ -158,7 +163,7 @@ def _build_loop(
     subwords = SubwordSampler(tokenizer, config.subword_dropout) if config.subword_dropout else None
     sampler = Sampler(dataset, parts, config.batch_tokens, config.seed, is_pretrained, subwords)
     back_translator = BackTranslator(run, plan, model) if corpus.mono_tokens else None
-    if is_pretrained and ranks.device == CPU:  # large enough to repay a conversion each time
+    if converts:
         validator = Validator(run, lambda: snapshot(folder, model))
     else:
         validator = Validator(

@@ -26,6 +26,8 @@ _TOKENS_FOR_ALL_WEIGHTS = 3_000_000  # distinct ones in reach; about 100,000 pai
 # At the peak. Low rank: the start, its copy to compute with, the sum, and its conversion.
 _BYTES_A_WEIGHT_AT_LOW_RANK, _BYTES_A_WEIGHT_IN_FULL = 14, 26
 _BYTES_A_WEIGHT_ON_A_GPU = 18
+_BYTES_A_WEIGHT_FOR_A_SNAPSHOT = 8  # beside those of training
+_USABLE_MEMORY = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,7 @@ class PretrainedRecipe(Recipe):
             )
 
     def require_memory(self, n_weights: int) -> None:
-        in_full = self.config.training.lora_rank == 0
-        each = _BYTES_A_WEIGHT_IN_FULL if in_full else _BYTES_A_WEIGHT_AT_LOW_RANK
+        each = _bytes_a_weight(self.config.training)
         require_memory(each * n_weights, machine_memory(), f"tuning {self.parent}")
 
     def plan_for(
@@ -75,12 +76,21 @@ class PretrainedRecipe(Recipe):
         return fill(training, max_minutes=minutes, max_epochs=_MAX_EPOCHS)
 
 
+def has_room_for_a_snapshot(n_weights: int, training: TrainingConfig) -> bool:
+    each = _bytes_a_weight(training) + _BYTES_A_WEIGHT_FOR_A_SNAPSHOT
+    return each * n_weights < _USABLE_MEMORY * machine_memory()
+
+
+def _bytes_a_weight(training: TrainingConfig) -> int:
+    return _BYTES_A_WEIGHT_IN_FULL if training.lora_rank == 0 else _BYTES_A_WEIGHT_AT_LOW_RANK
+
+
 def _fits(model: PretrainedModel, device: torch.device) -> bool:
     """Whether there is memory to train every weight."""
     n_weights = sum(weight.numel() for weight in model.parameters())
     on_gpu = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else math.inf
     room = machine_memory() / _BYTES_A_WEIGHT_IN_FULL, on_gpu / _BYTES_A_WEIGHT_ON_A_GPU
-    return n_weights < 0.8 * min(room)
+    return n_weights < _USABLE_MEMORY * min(room)
 
 
 def _full_rate(model: PretrainedModel) -> float:
